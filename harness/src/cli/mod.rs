@@ -95,8 +95,7 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        let prefix = if error.is::<crate::suite::Diagnostics>() { "" } else { "error: " };
-        warn(format!("{prefix}{error:#}"));
+        complain(&error);
         Exit::Unable
     }) as u8)
 }
@@ -109,4 +108,10 @@ pub fn say(line: impl AsRef<str>) {
 /// Like [`say`], to standard error.
 pub fn warn(line: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr().lock(), "{}", crate::text::printable(line.as_ref()));
+}
+
+/// Tells why the job could not be done. Diagnostics carry their own prefix.
+pub fn complain(error: &anyhow::Error) {
+    let prefix = if error.is::<crate::suite::Diagnostics>() { "" } else { "error: " };
+    warn(format!("{prefix}{error:#}"));
 }

@@ -1,10 +1,11 @@
 //! `proofmark repro`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 
 use super::{Exit, say};
+use crate::disk::folder_of;
 use crate::results::{Run, Test};
 
 #[derive(clap::Args)]
@@ -36,11 +37,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     );
 
     // The folder appears whole or not at all.
-    let parent = out.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parent = folder_of(&out);
     let draft = std::fs::create_dir_all(parent)
         .and_then(|()| tempfile::tempdir_in(parent))
         .with_context(|| format!("cannot write in {}", parent.display()))?;
-    let run_folder = if args.run.is_dir() { &args.run } else { args.run.parent().unwrap_or(Path::new(".")) };
+    let run_folder = if args.run.is_dir() { &args.run } else { folder_of(&args.run) };
     crate::repro::write(&run, run_folder, test, draft.path())?;
     std::fs::rename(draft.path(), &out).with_context(|| format!("cannot make {}", out.display()))?;
     say(format!("wrote {}; its README.txt says how to run it", out.display()));

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::selection::{self, SelectionFlags, WorkerFlags};
+use super::selection::{self, RunFlags, SelectionFlags};
 use super::{Exit, resume, say};
 use crate::report::{summary, timing};
 use crate::results::{Shard, Standing};
@@ -15,17 +15,8 @@ use crate::text::shell_word;
 pub struct Args {
     #[command(flatten)]
     selection: SelectionFlags,
-    /// Fail unless such devices are there and run tests: cuda, cuda:8, opencl-pocl+fp64 (repeats)
-    #[arg(long, value_name = "SELECTOR", value_delimiter = ',')]
-    require: Vec<String>,
-    /// The run's folder, which must hold no other run [default: a new one in proofmark-runs/]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     #[command(flatten)]
-    workers: WorkerFlags,
-    /// Start no test after the first failure
-    #[arg(long)]
-    fail_fast: bool,
+    run: RunFlags,
     /// Count known failures as failures
     #[arg(long)]
     strict: bool,
@@ -57,25 +48,25 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let mut options = Options {
-        require: args.require,
         known_failures: args.known_failures,
         strict: args.strict,
-        fail_fast: args.fail_fast,
+        fail_fast: args.run.fail_fast,
+
         no_rerun: args.no_rerun,
         seed: args.seed,
         memory: args.memory,
         store: args.store.or_else(Options::default_store).filter(|_| !args.no_store),
-        ..args.workers.apply(args.selection.options())?
+        ..args.run.apply(args.selection.options())?
     };
     options.selection.shard = args.shard;
     if let Some(folder) = args.resume {
-        let folder = folder.or(args.out).ok_or_else(|| anyhow::anyhow!("name the run to finish: --resume DIR"))?;
+        let folder = folder.or(args.run.out).ok_or_else(|| anyhow::anyhow!("name the run to finish: --resume DIR"))?;
         return resume::run(&folder, &options);
     }
     let plan = Plan::new(options)?;
     let (jobs, digest) = plan.jobs()?;
     interrupt::listen();
-    let folder = args.out.map_or_else(Session::fresh_folder, Ok)?;
+    let folder = args.run.out.map_or_else(Session::fresh_folder, Ok)?;
     carry_out(Session::start(&plan, jobs.len(), digest, Some(&folder))?, &jobs, &folder)
 }
 

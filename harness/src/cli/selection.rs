@@ -48,6 +48,28 @@ impl SelectionFlags {
     }
 }
 
+/// For the commands that record a run.
+#[derive(clap::Args)]
+pub struct RunFlags {
+    /// Fail unless such devices are there and run tests: cuda, cuda:8, opencl-pocl+fp64 (repeats)
+    #[arg(long, value_name = "SELECTOR", value_delimiter = ',')]
+    require: Vec<String>,
+    /// The run's folder, which must hold no other run [default: a new one in proofmark-runs/]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    workers: WorkerFlags,
+    /// Start no test after the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+}
+
+impl RunFlags {
+    pub fn apply(&self, options: Options) -> anyhow::Result<Options> {
+        self.workers.apply(Options { require: self.require.clone(), ..options })
+    }
+}
+
 /// How workers run tests.
 #[derive(clap::Args)]
 pub struct WorkerFlags {
@@ -63,12 +85,17 @@ pub struct WorkerFlags {
 }
 
 impl WorkerFlags {
-    pub fn apply(self, options: Options) -> anyhow::Result<Options> {
+    pub fn apply(&self, options: Options) -> anyhow::Result<Options> {
         if let Some(folder) = &self.scratch {
             tempfile::tempfile_in(folder)
                 .map_err(|error| anyhow::anyhow!("cannot write in the scratch folder {}: {error}", folder.display()))?;
         }
-        Ok(Options { timeout: self.timeout, jobs: self.jobs.map(usize::from), scratch: self.scratch, ..options })
+        Ok(Options {
+            timeout: self.timeout,
+            jobs: self.jobs.map(usize::from),
+            scratch: self.scratch.clone(),
+            ..options
+        })
     }
 }
 

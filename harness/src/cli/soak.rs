@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::bail;
 use indicatif::{HumanBytes, HumanDuration};
 
-use super::selection::{SelectionFlags, WorkerFlags};
+use super::selection::{RunFlags, SelectionFlags};
 use super::{Exit, say, warn};
 use crate::backend::{Api, Nature};
 use crate::op::pattern::GRAIN;
@@ -38,23 +37,13 @@ pub struct Args {
     /// The first test's seed [default: a fresh one]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     seed: Option<u64>,
-    /// Fail unless such devices are there and run tests (repeats)
-    #[arg(long, value_name = "SELECTOR", value_delimiter = ',')]
-    require: Vec<String>,
-    /// The run's folder, which must hold no other run [default: a new one in proofmark-runs/]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
     #[command(flatten)]
-    workers: WorkerFlags,
-    /// Stop at the first failure
-    #[arg(long)]
-    fail_fast: bool,
+    run: RunFlags,
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let tier = args.selection.tier.unwrap_or(Tier::Exhaustive);
-    let mut options =
-        Options { require: args.require, memory: args.memory, ..args.workers.apply(args.selection.options())? };
+    let mut options = Options { memory: args.memory, ..args.run.apply(args.selection.options())? };
     options.selection.tier = tier;
     if options.selection.suites.is_empty() && options.selection.filters.is_empty() {
         options.selection.filters.push(BUNDLED_CASES.into());
@@ -68,11 +57,11 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
 
     interrupt::listen();
-    let folder = args.out.map_or_else(Session::fresh_folder, Ok)?;
+    let folder = args.run.out.map_or_else(Session::fresh_folder, Ok)?;
     let session = Session::start(&plan, 0, digest, Some(&folder))?;
     let first_seed = args.seed.unwrap_or_else(fresh_seed);
     say(format!("soaking for {}, from seed {first_seed}", humantime::format_duration(args.length)));
-    let watcher = Watcher::new(args.length, args.fail_fast);
+    let watcher = Watcher::new(args.length, args.run.fail_fast);
     let mut seeds = first_seed..;
     while !jobs.is_empty() && !watcher.is_over() {
         let cycle: Vec<_> = jobs.iter().zip(&mut seeds).map(|(job, seed)| seeded(job, seed)).collect();

@@ -12,10 +12,10 @@ use clap::ValueEnum;
 use libtest_mimic::{Arguments, Completion, Trial};
 
 use self::outcomes::Outcomes;
-use crate::cli::warn;
+use crate::cli::{complain, warn};
 use crate::results::{Run, Selection, Standing, Test};
 use crate::run::{Job, Options, Plan, Session, interrupt, selector, worker};
-use crate::suite::{Diagnostics, Tier};
+use crate::suite::Tier;
 
 /// The status with which libtest fails.
 const FAILED: u8 = 101;
@@ -53,7 +53,7 @@ impl Harness {
     pub fn run(self) -> ExitCode {
         worker::serve_if_asked();
         self.test(Arguments::from_args()).unwrap_or_else(|error| {
-            warn(format!("{}{error:#}", if error.is::<Diagnostics>() { "" } else { "error: " }));
+            complain(&error);
             FAILED.into()
         })
     }
