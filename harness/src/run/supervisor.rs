@@ -20,10 +20,9 @@ use crate::results::journal::Event;
 const MAX_WORKERS: usize = 16;
 /// A context and a test's buffers.
 const DEVICE_BYTES_A_WORKER: u64 = 2 << 30;
-/// Workers join one after another, since drivers make contexts one at a time, and only while
-/// the work that is left would pay for their start.
-const STAGGER: Duration = Duration::from_millis(250);
-const WORTH_JOINING: Duration = Duration::from_secs(2);
+/// Drivers make contexts one at a time, and hold up the other workers meanwhile. So workers join
+/// this far apart, and only while their share of the work that is left would take longer.
+const STAGGER: Duration = Duration::from_millis(500);
 /// A case's remaining variants are shared with an idle worker, which must compile afresh, only
 /// if they would take longer than this.
 const WORTH_SHARING: Duration = Duration::from_secs(3);
@@ -103,7 +102,7 @@ impl Supervisor<'_> {
                         let elapsed = start.elapsed();
                         admitted |= seat < share()
                             && elapsed >= STAGGER * seat as u32
-                            && lane.time_left(elapsed) > WORTH_JOINING;
+                            && lane.time_left(elapsed) / (seat as u32 + 1) > STAGGER;
                         match admitted.then(|| lane.next(seat)).flatten() {
                             Some(job) => self.run(job),
                             None => std::thread::sleep(Duration::from_millis(10)),
