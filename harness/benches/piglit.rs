@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::Instant;
 
 use proofmark::results::Run;
@@ -58,7 +58,9 @@ fn theirs(root: &Path, files: &[PathBuf]) -> Verdicts {
     tally(files.iter().flat_map(|file| {
         let output =
             Command::new(root.join("bin/cl-program-tester")).arg(file).env("LD_LIBRARY_PATH", &libraries).output();
-        let text = String::from_utf8_lossy(&output.unwrap().stdout).into_owned();
+        let Output { stdout, stderr, .. } = output.unwrap();
+        let text = String::from_utf8_lossy(&stdout);
+        assert!(!text.is_empty(), "cl-program-tester did not run: {}", String::from_utf8_lossy(&stderr));
         let kind =
             if text.contains(r#"PIGLIT: {"subtest""#) { r#"PIGLIT: {"subtest""# } else { r#"PIGLIT: {"result""# };
         text.lines()
