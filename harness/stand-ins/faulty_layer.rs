@@ -5,18 +5,23 @@
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
 
 type Handle = *mut c_void;
 type Sizes = *const usize;
+type Read =
+    unsafe extern "C" fn(Handle, Handle, u32, usize, usize, *mut c_void, u32, *const Handle, *mut Handle) -> i32;
 type Launch = unsafe extern "C" fn(Handle, Handle, u32, Sizes, Sizes, Sizes, u32, *const Handle, *mut Handle) -> i32;
 
-/// The place of `clEnqueueNDRangeKernel` in the loader's dispatch table.
+/// The places of `clEnqueueReadBuffer` and `clEnqueueNDRangeKernel` in the loader's dispatch table.
+const READ: usize = 48;
 const LAUNCH: usize = 59;
 const CL_LAYER_API_VERSION: u32 = 0x4240;
 const CL_INVALID_VALUE: i32 = -30;
 
+static NEXT_READ: OnceLock<Read> = OnceLock::new();
 static NEXT_LAUNCH: OnceLock<Launch> = OnceLock::new();
 static OTHER_LAUNCHES: AtomicUsize = AtomicUsize::new(0);
 
@@ -62,15 +67,41 @@ unsafe extern "C" fn clInitLayer(
         }
         _ => {}
     }
-    // SAFETY: the loader passes a table of `entries` function pointers, of which the one at `LAUNCH`
-    // has the type `Launch`, and room for both answers. The new table is never freed.
+    // SAFETY: the loader passes a table of `entries` function pointers, of which those at `READ` and
+    // `LAUNCH` have the types of those names, and room for both answers. The new table is never freed.
     unsafe {
         let table = std::slice::from_raw_parts(next, entries as usize).to_vec().leak();
+        NEXT_READ.get_or_init(|| std::mem::transmute::<usize, Read>(table[READ]));
+        table[READ] = read as Read as usize;
         NEXT_LAUNCH.get_or_init(|| std::mem::transmute::<usize, Launch>(table[LAUNCH]));
         table[LAUNCH] = launch as Launch as usize;
         (*entries_out, *table_out) = (entries, table.as_ptr());
     }
     0
+}
+
+unsafe extern "C" fn read(
+    queue: Handle,
+    buffer: Handle,
+    blocking: u32,
+    offset: usize,
+    size: usize,
+    to: *mut c_void,
+    waits: u32,
+    wait_list: *const Handle,
+    event: *mut Handle,
+) -> i32 {
+    static READING: Mutex<()> = Mutex::new(());
+    match fault().as_str() {
+        "crash-at-read" => std::process::abort(),
+        "crash-when-reads-overlap" => {
+            let _alone = READING.try_lock().unwrap_or_else(|_| std::process::abort());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        _ => {}
+    }
+    // SAFETY: these are the caller's arguments.
+    unsafe { NEXT_READ.wait()(queue, buffer, blocking, offset, size, to, waits, wait_list, event) }
 }
 
 unsafe extern "C" fn launch(

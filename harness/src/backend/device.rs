@@ -22,6 +22,11 @@ pub trait Device: Send + Sync {
         lacks("has no buffers")
     }
 
+    /// The same memory, with no lock to keep host threads from meeting in the driver.
+    fn racing_memory(&self) -> Result<&dyn Memory> {
+        self.memory()
+    }
+
     fn compute(&self) -> Result<&dyn Compute> {
         lacks("runs no kernels")
     }

@@ -151,6 +151,10 @@ impl Device for Recorder {
         Ok(self)
     }
 
+    fn racing_memory(&self) -> Result<&dyn Memory> {
+        self.beyond()
+    }
+
     fn compute(&self) -> Result<&dyn Compute> {
         Ok(self)
     }

@@ -9,6 +9,7 @@ use super::plan::{Job, Plan};
 use super::pool::{NoWorker, Pool, Worker};
 use super::process::Silence;
 use super::protocol::{Order, Outcome, Purpose, Request};
+use crate::backend::Nature;
 use crate::op::Settings;
 use crate::op::sabotage::Corruption;
 use crate::results::{Rerun, Standing, Status, Test};
@@ -117,7 +118,9 @@ impl<'a> Executor<'a> {
             _ => _ = worker.process.take_output(),
         }
         worker.last_case = Some(job.case.file.name.clone());
-        if outcome.spoils_worker || is_rerun {
+        // What sometimes crashes a driver may damage it the other times.
+        let may_crash = self.plan.known.reason(job, Some(Status::Crash)).is_some();
+        if outcome.spoils_worker || is_rerun || may_crash {
             self.pool.discard(&job.target.id, worker);
         } else {
             self.pool.give_back(&job.target.id, worker);
@@ -126,8 +129,9 @@ impl<'a> Executor<'a> {
     }
 
     fn time_limit(&self, job: &Job) -> Duration {
-        let limit =
-            self.plan.options.timeout.or(job.variant().header.timeout.map(|limit| limit.0)).unwrap_or(DEFAULT_TIMEOUT);
+        let (header, simulated) = (&job.variant().header, job.target.info.nature == Nature::Simulator);
+        let own = header.simulator_timeout.filter(|_| simulated).or(header.timeout);
+        let limit = self.plan.options.timeout.or(own.map(|limit| limit.0)).unwrap_or(DEFAULT_TIMEOUT);
         limit * if self.purpose == Purpose::Selftest { 1 + Corruption::ALL.len() as u32 } else { 1 }
     }
 

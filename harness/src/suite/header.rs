@@ -5,7 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub const KEYS: [&str; 8] = ["about", "rule", "op", "requires", "tier", "timeout", "timing", "expected_xids"];
+pub const KEYS: [&str; 9] =
+    ["about", "rule", "op", "requires", "tier", "timeout", "simulator_timeout", "timing", "expected_xids"];
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Header {
@@ -22,6 +23,8 @@ pub struct Header {
     pub tier: Tier,
     /// The time limit in seconds; 30 by default.
     pub timeout: Option<Seconds>,
+    /// The time limit on a simulator, where that needs more.
+    pub simulator_timeout: Option<Seconds>,
     /// Makes this a timed test, which has its device to itself.
     pub timing: Option<TimingKeys>,
     /// NVIDIA Xid events that this case provokes on purpose, and that do not fail the run.

@@ -6,7 +6,8 @@ use crate::support::{Bench, Needs, POCL, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
-        Needs::Nothing => mistakes_are_explained, every_corruption_is_noticed, a_rate_is_reported_and_can_be_demanded;
+        Needs::Nothing => mistakes_are_explained, every_corruption_is_noticed, a_rate_is_reported_and_can_be_demanded,
+            uneven_pieces_make_the_whole_copy;
         POCL => digests_agree_whatever_the_pitch;
     ]
 }
@@ -21,11 +22,14 @@ fn mistakes_are_explained(bench: &mut Bench) {
             "pitches",
             "extent = [9, 2]\nfrom = { memory = 'device', row_pitch = 8 }\nto = { memory = 'pitched', offset = 1 }",
         ),
+        ("split_rectangle", "extent = [9, 2]\npieces = 2\nfrom.memory = 'device'\nto.memory = 'device'"),
+        ("threads_idle", "size = 8\nthreads = 3\nfill = [1, 2, 3, 4]\nto.memory = 'device'"),
+        ("threads_none", "size = 8\nthreads = 0\nfill = [1]\nto.memory = 'device'"),
         ("zero", "size = 0\nfill = [0]\nto.memory = 'device'"),
     ] {
         bench.write(&format!("cases/{name}.toml"), format!("op = 'copy'\n{keys}\n"));
     }
-    snapshot("copy_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "7 mistakes").text);
+    snapshot("copy_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "10 mistakes").text);
 }
 
 fn every_corruption_is_noticed(bench: &mut Bench) {
@@ -40,6 +44,18 @@ fn a_rate_is_reported_and_can_be_demanded(bench: &mut Bench) {
     assert_eq!(timing.samples.len(), 3);
     assert!((timing.gbps.unwrap() * timing.median().unwrap() * 1e9 - 1_048_576.0).abs() < 1.0);
     bench.run_case(&format!("{case}timing.min_gbps = 1e9"), "host").expect("case", Status::Fail, "too slow");
+}
+
+fn uneven_pieces_make_the_whole_copy(bench: &mut Bench) {
+    for ends in [
+        "from = { memory = 'pageable', offset = 3 }\nto = { memory = 'device', offset = 5 }",
+        "from = { memory = 'device', offset = 3 }\nto = { memory = 'pinned', offset = 5 }",
+        "from = { memory = 'device', offset = 3 }\nto = { memory = 'same', offset = 2000 }",
+        "fill = [1, 2, 3, 4]\nto = { memory = 'device', offset = 8 }",
+    ] {
+        let case = format!("op = 'copy'\nsize = 1000\npieces = 7\nthreads = 'n'\nmatrix.n = [1, 3]\n{ends}");
+        assert_eq!(bench.run_case(&case, "host").count(Status::Pass), 2, "{ends}");
+    }
 }
 
 fn digests_agree_whatever_the_pitch(bench: &mut Bench) {

@@ -14,8 +14,11 @@ use crate::support::{Bench, Needs, POCL, Ran, project, snapshot, tests};
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
         POCL => a_crash_costs_one_test, exit_zero_is_a_crash, a_hang_costs_one_test, a_crash_that_needs_an_earlier_test_is_told_apart,
+            a_worker_that_survives_a_known_crash_is_replaced, a_crash_leaves_no_scratch_files,
+            only_tests_of_threads_need_a_thread_safe_driver,
             a_wrong_answer_once_is_a_failure, a_vanished_device_fails_the_run, a_driver_that_crashes_or_hangs_at_start_is_no_skip,
             a_crash_at_exit_fails_the_run, ctrl_c_keeps_results_and_leaves_no_process, a_killed_run_resumes_and_blames_the_test_in_hand;
+        Needs::Drivers(&["oclgrind", "pocl-3.1"]) => only_a_simulator_gets_the_longer_limit;
         Needs::Drivers(&DRIVERS) => clashing_drivers_give_their_known_verdicts_in_one_run, the_examples_run_as_written;
     ]
 }
@@ -55,8 +58,39 @@ fn a_hang_costs_one_test(bench: &mut Bench) {
     await_end_of_hanging_worker(bench);
 }
 
+fn only_a_simulator_gets_the_longer_limit(bench: &mut Bench) {
+    misbehave(bench, "hang");
+    let ran = bench.run_case(&format!("timeout = 1\nsimulator_timeout = 2\n{}", counting("[13]")), "opencl");
+    ran.expect("pocl", Status::Timeout, "within 1 s");
+    ran.expect("oclgrind", Status::Timeout, "within 2 s");
+}
+
 fn a_crash_that_needs_an_earlier_test_is_told_apart(bench: &mut Bench) {
     only_the_middle_test(&run_with(bench, "crash-after-another", &[]), Status::Crash, "rerun in a fresh worker: pass");
+}
+
+fn a_worker_that_survives_a_known_crash_is_replaced(bench: &mut Bench) {
+    let list = "[[failure]]\ntest = 'count::n=12'\ndevice = 'opencl'\nstatus = 'crash'\nreason = 'at times'";
+    bench.write("suite/cases/known-failures.toml", list);
+    run_with(bench, "crash-after-another", &[]).expect("n=13", Status::Pass, "");
+}
+
+fn a_crash_leaves_no_scratch_files(bench: &mut Bench) {
+    misbehave(bench, "crash-at-read");
+    fs::create_dir(bench.path("scratch")).unwrap();
+    let ran = bench.run(&["storage/threads::tail=0,registered=true", "--device", "opencl", "--scratch", "scratch"]);
+    ran.expect("storage", Status::Crash, "SIGABRT");
+    assert_eq!(bench.path("scratch").read_dir().unwrap().count(), 0);
+}
+
+fn only_tests_of_threads_need_a_thread_safe_driver(bench: &mut Bench) {
+    misbehave(bench, "crash-when-reads-overlap");
+    bench.set("RAYON_NUM_THREADS", "4");
+    let (gemm, storage) = ("gemm/basic::impl=simple,shape=7x5x3", "storage/threads::tail=0,registered=true");
+    let ran = bench.run(&[gemm, storage, "copy/threads::way=device_to_pageable", "--device", "opencl", "--no-rerun"]);
+    ran.expect(gemm, Status::Pass, "");
+    ran.expect(storage, Status::Pass, "");
+    ran.expect("copy/threads", Status::Crash, "SIGABRT");
 }
 
 fn a_wrong_answer_once_is_a_failure(bench: &mut Bench) {

@@ -8,4 +8,5 @@ pub mod image;
 pub mod lazy;
 pub mod memory;
 pub mod network;
+pub mod one_at_a_time;
 pub mod storage;

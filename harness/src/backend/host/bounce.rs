@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use crate::backend::Result;
 use crate::backend::capability::memory::{Buffer, Memory, own};
@@ -15,8 +15,7 @@ use crate::backend::capability::storage::{
 const BOUNCE_BYTES: usize = 4 << 20;
 
 pub struct Bounce {
-    /// Locked, since a driver's thread safety is not what these tests are about.
-    memory: Mutex<Arc<dyn Memory + Send>>,
+    memory: Arc<dyn Memory + Send>,
     requests: AtomicU64,
 }
 
@@ -41,7 +40,7 @@ impl Descriptors {
 
 impl Bounce {
     pub fn new(memory: Arc<dyn Memory + Send>) -> Self {
-        Self { memory: Mutex::new(memory), requests: AtomicU64::new(0) }
+        Self { memory, requests: AtomicU64::new(0) }
     }
 
     fn serve(&self, request: &Request) -> Result<Moved> {
@@ -56,7 +55,7 @@ impl Bounce {
             let moved = match request.direction {
                 Direction::Read => file.read_at(bytes, file_offset as u64),
                 Direction::Write => {
-                    self.memory.lock().unwrap().read(request.buffer, buffer_offset, bytes)?;
+                    self.memory.read(request.buffer, buffer_offset, bytes)?;
                     file.write_at(bytes, file_offset as u64)
                 }
             };
@@ -65,7 +64,7 @@ impl Bounce {
                 break;
             }
             if request.direction == Direction::Read {
-                self.memory.lock().unwrap().write(request.buffer, buffer_offset, &bytes[..count])?;
+                self.memory.write(request.buffer, buffer_offset, &bytes[..count])?;
             }
             done += count;
         }

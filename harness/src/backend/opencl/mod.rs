@@ -20,6 +20,7 @@ use super::capability::gemm::Gemm;
 use super::capability::image::Images;
 use super::capability::lazy::Lazy;
 use super::capability::memory::Memory;
+use super::capability::one_at_a_time::OneAtATime;
 use super::capability::storage::Storage;
 use super::host::bounce::Bounce;
 use super::{Device, DeviceInfo, Error, Result};
@@ -27,6 +28,7 @@ use super::{Device, DeviceInfo, Error, Result};
 struct OpenCl {
     found: Found,
     context: Lazy<Arc<Context>>,
+    memory: Lazy<Arc<OneAtATime>>,
     storage: Lazy<Bounce>,
     gemm: Lazy<Box<dyn Gemm + Send + Sync>>,
 }
@@ -38,12 +40,22 @@ pub fn count() -> Result<usize> {
 pub fn open(index: usize) -> Result<Box<dyn Device>> {
     let found = discover::devices()?.into_iter().nth(index);
     let found = found.ok_or_else(|| Error::Refused(format!("OpenCL has no device {index}")))?;
-    Ok(Box::new(OpenCl { found, context: Lazy::default(), storage: Lazy::default(), gemm: Lazy::default() }))
+    Ok(Box::new(OpenCl {
+        found,
+        context: Lazy::default(),
+        memory: Lazy::default(),
+        storage: Lazy::default(),
+        gemm: Lazy::default(),
+    }))
 }
 
 impl OpenCl {
     fn context(&self) -> Result<&Arc<Context>> {
         self.context.get(|| Context::new(self.found.device).map(Arc::new))
+    }
+
+    fn one_at_a_time(&self) -> Result<&Arc<OneAtATime>> {
+        self.memory.get(|| Ok(Arc::new(OneAtATime::new(self.context()?.clone()))))
     }
 }
 
@@ -59,6 +71,10 @@ impl Device for OpenCl {
     }
 
     fn memory(&self) -> Result<&dyn Memory> {
+        Ok(&**self.one_at_a_time()?)
+    }
+
+    fn racing_memory(&self) -> Result<&dyn Memory> {
         Ok(&**self.context()?)
     }
 
@@ -71,7 +87,7 @@ impl Device for OpenCl {
     }
 
     fn storage(&self) -> Result<&dyn Storage> {
-        Ok(self.storage.get(|| Ok(Bounce::new(self.context()?.clone())))?)
+        Ok(self.storage.get(|| Ok(Bounce::new(self.one_at_a_time()?.clone())))?)
     }
 
     fn gemm(&self) -> Result<&dyn Gemm> {

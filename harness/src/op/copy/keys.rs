@@ -3,15 +3,19 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::pieces::Pieces;
 use super::site::End;
 use super::{Origin, Transfer};
 use crate::backend::capability::memory::Placement;
 use crate::op::{Operation, OperationKeys};
 use crate::suite::{Files, Mistake, Mistakes};
+use crate::text::count;
 
 /// The host keeps three images of the memory at each end.
 const MAX_BYTES: usize = 8 << 30;
 const MAX_PATTERN: usize = 128;
+const MAX_PIECES: usize = 1 << 20;
+const MAX_THREADS: usize = 256;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Keys {
@@ -25,6 +29,10 @@ pub struct Keys {
     fill: Option<Vec<u8>>,
     /// The destination.
     to: EndKeys,
+    /// With `size`: makes the copy as up to this many calls; one a thread by default.
+    pieces: Option<usize>,
+    /// With `size`: host threads that make those calls at once; 1 by default.
+    threads: Option<usize>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -160,6 +168,26 @@ fn check_fill(pattern: &[u8], to: &End, size: Option<usize>) -> Result<(), Mista
     }
 }
 
+impl Keys {
+    fn pieces(&self, size: usize) -> Result<Pieces, Mistake> {
+        for (key, given, most) in [("pieces", self.pieces, MAX_PIECES), ("threads", self.threads, MAX_THREADS)] {
+            if given.is_some() && self.extent.is_some() {
+                return Err(Mistake::new(key, format!("`{key}` goes with `size`, not with `extent`")));
+            } else if given.is_some_and(|given| !(1..=most).contains(&given)) {
+                return Err(Mistake::new(key, format!("give a number from 1 to {most}")));
+            }
+        }
+        let (threads, pattern) = (self.threads.unwrap_or(1), self.fill.as_ref().map_or(1, |fill| fill.len().max(1)));
+        let bytes = size.div_ceil(self.pieces.unwrap_or(threads)).next_multiple_of(pattern);
+        match size.div_ceil(bytes) {
+            made if made < threads => {
+                Err(Mistake::new("threads", format!("the copy has only {} to share", count(made, "piece"))))
+            }
+            _ => Ok(Pieces { bytes, threads }),
+        }
+    }
+}
+
 impl OperationKeys for Keys {
     fn check(self, _: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let extent = match (self.size, &self.extent) {
@@ -171,17 +199,18 @@ impl OperationKeys for Keys {
             _ => return Err(Mistake::new("op", "a copy needs either `size` or `extent`").into()),
         };
         let (mut mistakes, rectangular) = (Mistakes::default(), self.extent.is_some());
+        let pieces = mistakes.note(self.pieces(extent[0]));
         let to = mistakes.note(self.to.check("to", extent, rectangular));
         let from = mistakes.note(match (self.from, self.fill) {
             (Some(from), None) => from.check("from", extent, rectangular).map(Origin::Memory),
             (None, Some(pattern)) => Ok(Origin::Pattern(pattern)),
             _ => Err(Mistake::new("op", "a copy needs either `from` or `fill`").into()),
         });
-        let (Some(from), Some(to)) = (from, to) else { return Err(mistakes) };
+        let (Some(from), Some(to), Some(pieces)) = (from, to, pieces) else { return Err(mistakes) };
         match &from {
             Origin::Memory(from) => check_pair(from, &to, extent)?,
             Origin::Pattern(pattern) => check_fill(pattern, &to, self.size)?,
         }
-        Ok(Box::new(Transfer { extent, rectangular, from, to }))
+        Ok(Box::new(Transfer { extent, rectangular, pieces, from, to }))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod difference;
 mod keys;
+mod pieces;
 mod site;
 
 use std::time::Instant;
@@ -9,6 +10,7 @@ use std::time::Instant;
 use difference::{Differences, differing, outside};
 pub use keys::Keys;
 use keys::Kind;
+use pieces::Pieces;
 use sha2::{Digest, Sha256};
 use site::{Access, End, GUARD_BYTES, Site};
 
@@ -29,6 +31,7 @@ struct Transfer {
     /// One row, unless `rectangular`.
     extent: [usize; 3],
     rectangular: bool,
+    pieces: Pieces,
     from: Origin,
     to: End,
 }
@@ -54,14 +57,23 @@ impl Transfer {
     fn call(&self, memory: &dyn Memory, source: Option<&mut Site>, target: &mut Site) -> backend::Result<()> {
         let to = target.end.placement;
         let from = source.as_ref().map_or(to, |source| source.end.placement);
-        let (size, start, offset) = (self.extent[0], from.origin[0], to.origin[0]);
+        let (size, start, offset, pieces) = (self.extent[0], from.origin[0], to.origin[0], self.pieces);
         let rectangle = self.rectangular.then_some(Rectangle { extent: self.extent, from, to });
         use Access::{Device, Host};
         match (source.map(Site::access), target.access(), &rectangle, &self.from) {
-            (None, Device(to), _, Origin::Pattern(pattern)) => memory.fill(to, offset, size, pattern),
-            (Some(Host(from)), Device(to), None, _) => memory.write(to, offset, &from[start..][..size]),
-            (Some(Device(from)), Host(to), None, _) => memory.read(from, start, &mut to[offset..][..size]),
-            (Some(Device(from)), Device(to), None, _) => memory.copy(from, start, to, offset, size),
+            (None, Device(to), _, Origin::Pattern(pattern)) => {
+                pieces.each(pieces.of(size), |(at, size)| memory.fill(to, offset + at, size, pattern))
+            }
+            (Some(Host(from)), Device(to), None, _) => {
+                pieces.each(pieces.of(size), |(at, size)| memory.write(to, offset + at, &from[start + at..][..size]))
+            }
+            (Some(Device(from)), Host(to), None, _) => {
+                let parts = pieces.of(size).zip(to[offset..][..size].chunks_mut(pieces.bytes));
+                pieces.each(parts, |((at, _), to)| memory.read(from, start + at, to))
+            }
+            (Some(Device(from)), Device(to), None, _) => {
+                pieces.each(pieces.of(size), |(at, size)| memory.copy(from, start + at, to, offset + at, size))
+            }
             (Some(Host(from)), Device(to), Some(rectangle), _) => memory.write_rectangle(from, to, rectangle),
             (Some(Device(from)), Host(to), Some(rectangle), _) => memory.read_rectangle(from, to, rectangle),
             (Some(Device(from)), Device(to), Some(rectangle), _) => memory.copy_rectangle(from, to, rectangle),
@@ -129,8 +141,13 @@ impl Operation for Transfer {
             .then(|| "needs more memory than the device offers".into())
     }
 
+    /// Threads overlap only if they have the cores.
+    fn exclusive(&self) -> bool {
+        self.pieces.threads > 1
+    }
+
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let memory = device.memory()?;
+        let memory = if self.pieces.threads > 1 { device.racing_memory()? } else { device.memory()? };
         let (mut source, mut target) = self.sites(memory, attempt.device.limits.view_alignment.max(1))?;
         let origin = source.as_ref().map_or("fill", |source| source.end.kind.name());
         attempt.work.implementation = Some(format!("{origin} to {}", self.to.kind.name()));
@@ -194,7 +211,8 @@ mod tests {
             trimmed: false,
             placement: Placement { origin: [1, 0, 0], row_pitch: 4, slice_pitch: 8 },
         };
-        let transfer = Transfer { extent: [2, 2, 2], rectangular: true, from: Origin::Memory(end), to: end };
+        let pieces = Pieces { bytes: 2, threads: 1 };
+        let transfer = Transfer { extent: [2, 2, 2], rectangular: true, pieces, from: Origin::Memory(end), to: end };
         let (_, site) = transfer.sites(host.memory().unwrap(), 1).unwrap();
         let (expected, span) = (vec![7; site.size()], site.span());
         let compare = |poison, places: &[usize]| {
