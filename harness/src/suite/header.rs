@@ -23,7 +23,7 @@ pub struct Header {
     pub tier: Tier,
     /// The time limit in seconds; 30 by default.
     pub timeout: Option<Seconds>,
-    /// The time limit on a simulator, where that needs more.
+    /// The time limit on a simulator, in place of `timeout`.
     pub simulator_timeout: Option<Seconds>,
     /// Makes this a timed test, which has its device to itself.
     pub timing: Option<TimingKeys>,
