@@ -51,7 +51,6 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         known_failures: args.known_failures,
         strict: args.strict,
         fail_fast: args.run.fail_fast,
-
         no_rerun: args.no_rerun,
         seed: args.seed,
         memory: args.memory,
