@@ -6,6 +6,7 @@ pub mod convert;
 pub mod copy;
 pub mod data;
 pub mod decode;
+mod detour;
 mod fault;
 pub mod gemm;
 pub mod generate;

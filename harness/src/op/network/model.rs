@@ -10,6 +10,7 @@ use crate::backend::capability::network::{
     Activation, Chip, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,
 };
 use crate::backend::{Api, DeviceInfo};
+use crate::op::detour::Detour;
 use crate::op::{Attempt, Fault};
 use crate::suite::{Files, Place};
 use crate::tensor::{ElementType, Tensor};
@@ -106,10 +107,9 @@ fn in_scratch<T>(attempt: &Attempt, work: impl FnOnce() -> T) -> Result<T, Fault
     if attempt.device.api == Api::Host {
         return Ok(work());
     }
-    let (folder, home) = (attempt.scratch()?, std::env::current_dir()?);
-    std::env::set_current_dir(folder.path())?;
+    let detour = Detour::enter(attempt)?;
     let outcome = work();
-    std::env::set_current_dir(home)?;
+    detour.leave()?;
     Ok(outcome)
 }
 
