@@ -3,6 +3,7 @@
 //! One file holds one sweep. Its name and its checksum both depend on the sweep's key, so a file
 //! that is damaged, or that belongs to another sweep, reads as empty.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,18 +20,33 @@ use super::verify::Task;
 /// Devices and drivers round differently, and going back to an older driver should stay cheap.
 const KEPT_PER_BLOCK: usize = 8;
 
-/// Stands for the code that judges results, so that no change to it can leave an old verdict standing.
+/// The source of everything that makes a sweep's inputs or judges its results.
+static JUDGING_CODE: [Dir; 4] = [
+    include_dir!("$CARGO_MANIFEST_DIR/harness/src/tensor"),
+    include_dir!("$CARGO_MANIFEST_DIR/harness/src/math"),
+    include_dir!("$CARGO_MANIFEST_DIR/harness/src/op/sweep"),
+    include_dir!("$CARGO_MANIFEST_DIR/kernels/sweep"),
+];
+
+/// A digest of the judging code, so that no change to it can leave an old verdict standing.
 static JUDGE: LazyLock<Sha256> = LazyLock::new(|| {
-    const MATH: Dir = include_dir!("$CARGO_MANIFEST_DIR/harness/src/math");
-    const SWEEP: Dir = include_dir!("$CARGO_MANIFEST_DIR/harness/src/op/sweep");
     fn add(hasher: Sha256, entry: &DirEntry) -> Sha256 {
         match entry {
             DirEntry::Dir(folder) => folder.entries().iter().fold(hasher, add),
             DirEntry::File(file) => hasher.chain_update(file.contents()),
         }
     }
-    MATH.entries().iter().chain(SWEEP.entries()).fold(Sha256::new_with_prefix(env!("CARGO_PKG_VERSION")), add)
+    let hasher = Sha256::new_with_prefix(env!("CARGO_PKG_VERSION"))
+        .chain_update(include_str!("../../../../kernels/portable.h"))
+        .chain_update(pxfm_identity());
+    JUDGING_CODE.iter().flat_map(Dir::entries).fold(hasher, add)
 });
+
+/// Differs between versions of pxfm, since Cargo mixes a crate's version into its type ids. Our lock file
+/// would not do: a crate that depends on proofmark has its own.
+fn pxfm_identity() -> String {
+    format!("{:?}", pxfm::f_sin.type_id())
+}
 
 /// Covers the case's content, the inputs, the reference, its tolerance and denormal mode, and the build options.
 pub fn key(content: &str, task: &Task) -> Digest {
