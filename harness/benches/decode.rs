@@ -35,7 +35,8 @@ pub fn run() {
 
 /// The median seconds of a round in which every frame is decoded without display.
 fn decoding_alone(device: &dyn Device, stream: &Stream) -> Result<f64> {
-    let (survey, claims) = (stream.survey()?, device.describe()?.decoding);
+    let survey = stream.survey()?;
+    let claims = device.describe()?.decoding;
     let mut channel = device.decoder()?.open(&Setup {
         codec: stream.codec,
         sequences: survey.sequences.clone(),
@@ -48,7 +49,9 @@ fn decoding_alone(device: &dyn Device, stream: &Stream) -> Result<f64> {
     let packets = stream.packets(&all, LOOPS).collect::<Result<Vec<_>, _>>()?;
     let mut seconds = Vec::new();
     for _ in 0..ROUNDS {
-        let (mut packets, mut decoded, start) = (packets.clone().into_iter(), 0, Instant::now());
+        let mut packets = packets.clone().into_iter();
+        let mut decoded = 0;
+        let start = Instant::now();
         let sink = &mut |output| {
             decoded += usize::from(matches!(output, Output::Hidden));
             ControlFlow::Continue(())

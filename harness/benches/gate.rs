@@ -30,7 +30,8 @@ pub fn run() {
 pub fn made_up_run(tests: usize, failing: usize) -> Run {
     let id = "cuda-nvidia-0";
     let test = |number: usize| {
-        let (case, variant) = (format!("area/case-{}", number / 50), format!("type=f32,n={}", number % 50));
+        let case = format!("area/case-{}", number / 50);
+        let variant = format!("type=f32,n={}", number % 50);
         let name = format!("{case}::{variant}::{id}");
         let digest = sha256(name.as_bytes());
         let mut test =

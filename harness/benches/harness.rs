@@ -33,7 +33,8 @@ inputs.x = {{ type = 'i32', shape = [4], fill = '${{n}}' }}\noutputs.out = {{ ty
     println!("a 16-byte copy test on the host, all told: {:.3} ms", per_test(extra(copy, &run("host"))));
     match driver_alone() {
         Ok((name, alone)) => {
-            let (alone, whole) = (per_test(alone), per_test(extra(&kernel, &run(format!("opencl-{name}-0").leak()))));
+            let alone = per_test(alone);
+            let whole = per_test(extra(&kernel, &run(format!("opencl-{name}-0").leak())));
             println!(
                 "a kernel test on {name}: {whole:.3} ms; its driver calls alone: {alone:.3} ms; the harness: {:.3} ms (target: under 1 ms)",
                 whole - alone
@@ -66,7 +67,9 @@ fn seconds(folder: &Path, case: &str, variants: usize, arguments: &[&str]) -> f6
 fn driver_alone() -> backend::Result<(String, f64)> {
     backend::count(Api::Opencl)?;
     let device = backend::open(Api::Opencl, 0)?;
-    let (info, memory, compute) = (device.describe()?, device.memory()?, device.compute()?);
+    let info = device.describe()?;
+    let memory = device.memory()?;
+    let compute = device.compute()?;
     let program = compute.build(&Source { text: KERNEL.into(), ptx: false, options: Vec::new() })?;
     let lead = 256usize.next_multiple_of(info.limits.view_alignment);
     let mut bytes = vec![0; lead + 16 + 256];
@@ -77,7 +80,8 @@ fn driver_alone() -> backend::Result<(String, f64)> {
             memory.write(&*whole, lead + 16, &bytes[..256])?;
             Ok((memory.view(&*whole, lead, 16 + 256)?, whole))
         };
-        let (out, x) = (guarded()?, guarded()?);
+        let out = guarded()?;
+        let x = guarded()?;
         memory.write(&*x.1, lead, &bytes[..16])?;
         for _ in 0..2 {
             memory.write(&*out.1, lead, &bytes[..16])?;

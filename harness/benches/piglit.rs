@@ -29,7 +29,8 @@ pub fn run() {
 fn second_pass(name: &str, pass: impl Fn() -> Verdicts) -> f64 {
     ["first", "warm"].map(|which| {
         let started = Instant::now();
-        let (verdicts, seconds) = (pass(), started.elapsed().as_secs_f64());
+        let verdicts = pass();
+        let seconds = started.elapsed().as_secs_f64();
         println!("{name:18} {which:5} {seconds:6.2} s  {verdicts:?}");
         seconds
     })[1]

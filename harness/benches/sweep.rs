@@ -58,7 +58,8 @@ fn measure(device: &str, cases: &[&str], store: &Path) -> Measured {
     let mut command = Command::new(crate::program());
     command.args(["run", "--tier", "exhaustive", "--no-rerun", "--device", device, "--out"]).arg(out.path());
     command.args(cases.iter().map(|case| format!("sweep/{case}::"))).env("PROOFMARK_STORE", store);
-    let (start, mut peak_kib) = (Instant::now(), 0);
+    let start = Instant::now();
+    let mut peak_kib = 0;
     let mut child = command.stdout(Stdio::null()).spawn().unwrap();
     while child.try_wait().unwrap().is_none() {
         peak_kib = peak_kib.max(resident_peak_kib(child.id()));

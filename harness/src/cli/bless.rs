@@ -59,7 +59,8 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     }
 
     interrupt::listen();
-    let (executor, mut exit) = (Executor::new(&plan, Purpose::Bless, None), Exit::Good);
+    let executor = Executor::new(&plan, Purpose::Bless, None);
+    let mut exit = Exit::Good;
     for case in &plan.suite.cases {
         let variants: Vec<_> = case.variants.iter().filter(|variant| wanted(case, variant)).collect();
         if !variants.is_empty() && !interrupt::happened() {
@@ -91,7 +92,8 @@ fn bless_case(case: &Case, variants: &[&Variant], executor: &Executor) -> anyhow
         references.iter().filter(|(_, reference)| reference.is_none()).map(|(variant, _)| *variant).collect();
     let mut results = run_on_devices(case, &without, executor);
 
-    let (mut exit, mut changed) = (Exit::Good, 0);
+    let mut exit = Exit::Good;
+    let mut changed = 0;
     for (variant, reference) in references {
         let found = match reference {
             Some(reference) => reference

@@ -28,8 +28,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let selected = jobs.len();
     jobs.retain(|job| plan.known.reason(job, None).is_none());
     interrupt::listen();
-    let (executor, progress, tried) =
-        (Executor::new(&plan, Purpose::Selftest, None), Progress::new(jobs.len()), Mutex::new(Vec::new()));
+    let executor = Executor::new(&plan, Purpose::Selftest, None);
+    let progress = Progress::new(jobs.len());
+    let tried = Mutex::new(Vec::new());
     supervise(&executor, &jobs, &|event| {
         if let Event::Test(test) = event {
             progress.show(&test);

@@ -143,7 +143,8 @@ impl Watcher {
     }
 
     fn observe(&self, test: &Test) -> ControlFlow<()> {
-        let (mut state, now) = (self.state.lock().unwrap(), self.start.elapsed());
+        let mut state = self.state.lock().unwrap();
+        let now = self.start.elapsed();
         state.tests += 1;
         state.bytes += verified_bytes(test);
         state.failures += usize::from(is_finding(test));

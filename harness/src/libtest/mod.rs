@@ -153,7 +153,8 @@ fn refuse_vanished(plan: &Plan, under_nextest: bool) -> anyhow::Result<()> {
 const READINESS: &str = "drivers_work_and_required_devices_are_present";
 
 fn readiness(plan: &Plan) -> Trial {
-    let (mut problems, devices) = (plan.problems(), plan.devices());
+    let mut problems = plan.problems();
+    let devices = plan.devices();
     if problems.is_empty()
         && plan.options.selection.filters.iter().all(|name| name == READINESS)
         && !plan.requirements.is_empty()

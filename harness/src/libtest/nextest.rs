@@ -96,7 +96,8 @@ pub fn record(options: &Options, out: &Path, part: &Run) -> anyhow::Result<()> {
 /// Starts the journal, with the tests that nextest will not start.
 fn begin(options: &Options, out: &Path) -> anyhow::Result<()> {
     let mut plan = whole_plan(options)?;
-    let (jobs, problems) = (plan.every_job(), plan.problems());
+    let jobs = plan.every_job();
+    let problems = plan.problems();
     plan.requirements.clear();
     let session = Session::start(&plan, jobs.len(), String::new(), Some(out))?;
     session.add_problems(problems);

@@ -40,7 +40,9 @@ impl Conversion {
     /// The bits of the result. `None` where the specification leaves it open: a NaN or a value out
     /// of range, from a floating-point type to an integer type, without saturation.
     pub fn apply(self, bits: u64) -> Option<u64> {
-        let (from, to, mode) = (self.from, self.to, self.mode());
+        let from = self.from;
+        let to = self.to;
+        let mode = self.mode();
         Some(match (from.format(), to.format()) {
             (Some(from), Some(to)) => to.encode(to.round(from.decode(bits), mode)),
             (None, Some(to)) => to.encode(to.round_integer(from.integer(bits), mode)),

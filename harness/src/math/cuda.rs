@@ -47,8 +47,10 @@ impl Conversion {
     /// where one has the rounding mode, and otherwise PTX's `cvt`. `None` for a rounding mode that
     /// can have no effect, which CUDA has no way to ask for.
     pub fn cuda(self, argument: &str) -> Option<String> {
-        let (from, to) = (self.from, self.to);
-        let (from_float, to_float) = (from.format().is_some(), to.format().is_some());
+        let from = self.from;
+        let to = self.to;
+        let from_float = from.format().is_some();
+        let to_float = to.format().is_some();
         let rounds = if to_float { !from_float || to.bits() < from.bits() } else { from_float };
         if self.rounding.is_some() && !rounds {
             return None;
@@ -104,7 +106,8 @@ fn ptx(instruction: &str, result: Scalar, argument: Scalar, arguments: &[&str]) 
         (_, 32) => ('r', "unsigned"),
         _ => ('l', "unsigned long long"),
     };
-    let ((out, out_type), (class, in_type)) = (register(result), register(argument));
+    let (out, out_type) = register(result);
+    let (class, in_type) = register(argument);
     let operands: String = (1..=arguments.len()).map(|n| format!(", %{n}")).collect();
     let inputs: Vec<_> = arguments.iter().map(|a| format!("\"{class}\"(({in_type})({a}))")).collect();
     format!(

@@ -167,7 +167,8 @@ impl Format {
         let magnitude = n.unsigned_abs();
         let dropped = (128 - magnitude.leading_zeros()).saturating_sub(self.precision() as u32);
         let unit = 1_u128 << dropped;
-        let (kept, rest) = (magnitude >> dropped, magnitude % unit);
+        let kept = magnitude >> dropped;
+        let rest = magnitude % unit;
         let grows = match mode {
             Rounding::NearestEven => 2 * rest > unit || (2 * rest == unit && kept % 2 == 1),
             _ => rest != 0 && !mode.shrinks(n < 0),

@@ -50,7 +50,8 @@ pub fn remquo(x: f64, y: f64) -> (f64, i32) {
     }
     // Every step is exact, and a multiple of `y` that overflows exceeds `x` as it should.
     let divisor = y.abs();
-    let (mut rest, mut quotient) = (x.abs() % (128.0 * divisor), 0);
+    let mut rest = x.abs() % (128.0 * divisor);
+    let mut quotient = 0;
     for bit in [64, 32, 16, 8, 4, 2, 1] {
         if rest >= f64::from(bit) * divisor {
             rest -= f64::from(bit) * divisor;

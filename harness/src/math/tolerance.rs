@@ -105,7 +105,8 @@ impl Tolerance {
 
     /// The values that the specification allows besides those near `exact`.
     pub fn alternatives(&self, function: &Function, arguments: Arguments, exact: f64) -> Vec<f64> {
-        let (flushes, x) = (self.flush_denormals, arguments[0]);
+        let flushes = self.flush_denormals;
+        let x = arguments[0];
         // A result too small even for an f64 is a denormal before rounding, like any other.
         let underflowed = || matches!(function.name, "ldexp" | "multiply") && x != 0.0 && arguments[1] != 0.0;
         if exact == 0.0 && (function.may_pick_either_zero(arguments) || (flushes && underflowed())) {
@@ -146,7 +147,8 @@ impl Tolerance {
             Bound::Absolute(limit) => ((actual - exact).abs(), limit),
             Bound::UlpFromRounded(limit) => {
                 // A reference that was itself rounded to a tie does not tell which way to go.
-                let (down, up) = (format.round(exact, Rounding::Down), format.round(exact, Rounding::Up));
+                let down = format.round(exact, Rounding::Down);
+                let up = format.round(exact, Rounding::Up);
                 let tie = exact - down == up - exact;
                 let from = |value: f64| (actual - value).abs() / format.spacing(value);
                 (if tie { from(down).min(from(up)) } else { from(rounded) }, limit)
@@ -220,7 +222,8 @@ mod tests {
     #[test]
     fn overflow_within_the_bound_must_be_asked_for() {
         let lenient = Tolerance { overflow_within_bound: true, ..FOUR };
-        let (largest, infinity) = (f64::from(f32::MAX), f64::INFINITY);
+        let largest = f64::from(f32::MAX);
+        let infinity = f64::INFINITY;
         assert!(!FOUR.compare(largest, infinity).accepted);
         assert!(lenient.compare(largest, infinity).accepted);
         assert!(!lenient.compare(largest, -infinity).accepted);

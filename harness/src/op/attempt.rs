@@ -188,7 +188,8 @@ impl<'a> Attempt<'a> {
         let relative = Path::new("failures")
             .join(format!("{}-{}", crate::text::file_name(self.name), &hash[..8]))
             .join(crate::text::file_name(file_name));
-        let (path, kept) = (out.join(&relative), &bytes[..bytes.len().min(MAX_SAVED_BYTES)]);
+        let path = out.join(&relative);
+        let kept = &bytes[..bytes.len().min(MAX_SAVED_BYTES)];
         if let Err(error) = fs::create_dir_all(path.parent()?).and_then(|()| fs::write(&path, kept)) {
             self.note(format!("{file_name} could not be kept: {error}"));
             return None;

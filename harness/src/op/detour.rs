@@ -13,7 +13,8 @@ pub struct Detour {
 
 impl Detour {
     pub fn enter(attempt: &Attempt) -> Result<Self, Fault> {
-        let (scratch, home) = (attempt.scratch()?, env::current_dir()?);
+        let scratch = attempt.scratch()?;
+        let home = env::current_dir()?;
         env::set_current_dir(scratch.path())?;
         Ok(Self { home, _scratch: scratch })
     }

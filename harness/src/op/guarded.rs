@@ -13,7 +13,8 @@ const GUARD_BYTES: usize = 256;
 /// Bytes that differ from place to place and from buffer to buffer, so that a kernel which copies
 /// one guard over another is caught.
 pub fn guard_bytes(name: &str, length: usize) -> Vec<u8> {
-    let (mut hasher, mut bytes) = (DefaultHasher::new(), vec![0; length]);
+    let mut hasher = DefaultHasher::new();
+    let mut bytes = vec![0; length];
     name.hash(&mut hasher);
     random_bytes(hasher.finish(), &mut bytes);
     bytes
@@ -66,7 +67,8 @@ impl<'a> Guarded<'a> {
         size: usize,
         lead: usize,
     ) -> Result<Self, Fault> {
-        let (total, limit) = (lead + size + GUARD_BYTES, attempt.device.limits.allocation_bytes);
+        let total = lead + size + GUARD_BYTES;
+        let limit = attempt.device.limits.allocation_bytes;
         if limit > 0 && total as u64 > limit {
             return Err(Fault::Skip(format!("needs a buffer of {total} bytes, and the device allows {limit}")));
         }

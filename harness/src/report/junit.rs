@@ -59,7 +59,8 @@ pub fn write_comparison(comparison: &Comparison, to: &mut dyn io::Write) -> io::
         document.add("gate", "gate", &format!("gate::verdict::{}", pair.label), status);
     }
     for row in &comparison.rows {
-        let (kind, after) = (row.kind(), row.after.as_deref());
+        let kind = row.kind();
+        let after = row.after.as_deref();
         let findings = row.findings.iter().map(|finding| format!("{}: {}", finding.kind.label(), finding.detail));
         let message = || findings.chain(after.and_then(|test| test.message.clone())).collect::<Vec<_>>().join("\n");
         let passes = after.is_some_and(|test| test.status == Status::Pass) && kind.change != Change::NotComparable;
@@ -163,7 +164,8 @@ mod tests {
     }
 
     fn run_of(status: Status, known_failure: Option<&str>, message: &str) -> Run {
-        let (known_failure, message) = (known_failure.map(Into::into), Some(message.into()));
+        let known_failure = known_failure.map(Into::into);
+        let message = Some(message.into());
         Run {
             finished: true,
             tests: vec![Test { status, known_failure, message, ..Test::default() }],

@@ -55,7 +55,8 @@ fn fence(text: &str, least: usize) -> String {
 /// In a code span nothing is markup, a link or a mention.
 fn code(text: &str) -> String {
     let text = printable(text.trim()).replace('\n', " ");
-    let (fence, pad) = (fence(&text, 1), if text.contains('`') { " " } else { "" });
+    let fence = fence(&text, 1);
+    let pad = if text.contains('`') { " " } else { "" };
     if text.is_empty() { text } else { format!("{fence}{pad}{text}{pad}{fence}") }
 }
 

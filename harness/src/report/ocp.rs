@@ -112,7 +112,8 @@ impl Stream<'_> {
     }
 
     fn step(&mut self, name: &str, device: &str, body: Vec<(&str, Value)>, status: &str) -> io::Result<()> {
-        let (start, end) = (("testStepStart", json!({ "name": name })), ("testStepEnd", json!({ "status": status })));
+        let start = ("testStepStart", json!({ "name": name }));
+        let end = ("testStepEnd", json!({ "status": status }));
         for (kind, mut content) in [start].into_iter().chain(body).chain([end]) {
             if ["measurement", "diagnosis"].contains(&kind) && self.devices.contains(device) {
                 content["hardwareInfoId"] = json!(device);

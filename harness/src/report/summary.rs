@@ -90,7 +90,8 @@ fn abridge(mut lines: Vec<String>, shown: usize) -> Vec<String> {
 fn counts(tests: &[&Test]) -> String {
     let having = |standing| tests.iter().filter(move |test| test.standing() == standing);
     let failed = |status| having(Standing::Failed).filter(|test| test.status == status).count();
-    let (known, fixed) = (having(Standing::KnownFailure).count(), having(Standing::NowPasses).count());
+    let known = having(Standing::KnownFailure).count();
+    let fixed = having(Standing::NowPasses).count();
     let others = [
         (failed(Status::Fail), "failed"),
         (failed(Status::Crash), "crashed"),

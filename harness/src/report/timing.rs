@@ -127,7 +127,8 @@ mod tests {
 
     fn run() -> Run {
         let test = |work: &str, implementation: &str, gflops, status| {
-            let (work, implementation) = (Some(work.into()), Some(implementation.into()));
+            let work = Some(work.into());
+            let implementation = Some(implementation.into());
             let timing =
                 Timing { samples: vec![0.5, 1.5], gflops: Some(gflops), work, implementation, ..Timing::default() };
             let mut test =

@@ -60,7 +60,8 @@ pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyho
             Call::Read { from, range } => {
                 recording.outputs.iter().filter(|output| output.0 == place).try_for_each(|(_, name, seen)| {
                     let name = literal(&format!("{}.out", crate::text::file_name(name)));
-                    let (start, size) = (range.start + seen.payload.start, seen.payload.len());
+                    let start = range.start + seen.payload.start;
+                    let size = seen.payload.len();
                     writeln!(body, "show({name}, download(b{from}, {start}, {size}), {size}, {});", seen.element_size)
                 })
             }

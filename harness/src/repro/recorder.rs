@@ -57,7 +57,8 @@ pub struct Recording {
 
 /// `None` if the test needs more than buffers and kernels: a library, an image, a rectangle.
 pub fn record(case: &Case, variant: &Variant, device: &DeviceInfo) -> Option<Recording> {
-    let (recorder, settings) = (Recorder { info: device.clone(), tape: Mutex::default() }, Settings::default());
+    let recorder = Recorder { info: device.clone(), tape: Mutex::default() };
+    let settings = Settings::default();
     let mut attempt = Attempt::new(device, &settings, &variant.name, case.fingerprint(variant));
     (attempt.brief, attempt.golden) = (true, Golden::Blessing);
     if matches!(device.api, Api::Cuda | Api::Opencl) {
@@ -175,7 +176,8 @@ impl Compute for Recorder {
             Argument::Image(_) | Argument::Sampler(_) => self.beyond(),
         };
         let arguments = launch.arguments.iter().map(passed).collect::<Result<_>>()?;
-        let (local, offset) = (launch.local.map(Vec::from), launch.offset.map(Vec::from));
+        let local = launch.local.map(Vec::from);
+        let offset = launch.offset.map(Vec::from);
         self.note(Call::Launch {
             program: *program,
             entry: launch.entry.into(),
@@ -195,7 +197,8 @@ impl Memory for Recorder {
     }
 
     fn view(&self, whole: &dyn Buffer, offset: usize, size: usize) -> Result<Box<dyn Buffer>> {
-        let (whole, start) = (own(whole), own(whole).range.start + offset);
+        let start = own(whole).range.start + offset;
+        let whole = own(whole);
         let number = self.note(Call::View { whole: whole.whole, range: start..start + size })?;
         Ok(Box::new(Numbered { number, whole: whole.whole, bytes: whole.bytes.clone(), range: start..start + size }))
     }

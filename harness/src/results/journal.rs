@@ -46,7 +46,8 @@ impl Journal {
     pub fn create(folder: &Path) -> anyhow::Result<Self> {
         let file = locked(File::options().append(true).create_new(true).open(folder.join(JOURNAL)), folder)?;
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
-        let ((flusher, wakings), unlocked) = (mpsc::sync_channel(1), File::open(folder.join(JOURNAL))?);
+        let (flusher, wakings) = mpsc::sync_channel(1);
+        let unlocked = File::open(folder.join(JOURNAL))?;
         std::thread::spawn(move || wakings.iter().for_each(|()| _ = unlocked.sync_data()));
         Ok(Self { file, flusher: Some(flusher) })
     }
@@ -100,7 +101,8 @@ impl Replay {
     pub fn read(folder: &Path) -> anyhow::Result<Self> {
         let path = folder.join(JOURNAL);
         let mut reader = BufReader::new(File::open(&path).with_context(|| format!("cannot open {}", path.display()))?);
-        let (mut replay, mut line) = (Self::default(), Vec::new());
+        let mut replay = Self::default();
+        let mut line = Vec::new();
         for number in 1.. {
             line.clear();
             reader.read_until(b'\n', &mut line)?;

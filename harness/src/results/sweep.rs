@@ -53,7 +53,8 @@ pub struct RangeDigests {
 impl Sweep {
     /// The input ranges whose outputs differ, in words. None if the two swept different inputs.
     pub fn changed_ranges(&self, other: &Sweep) -> Vec<String> {
-        let (ours, theirs) = (&self.ranges, &other.ranges);
+        let ours = &self.ranges;
+        let theirs = &other.ranges;
         if (&ours.arguments, &ours.covered, ours.span) != (&theirs.arguments, &theirs.covered, theirs.span) {
             return Vec::new();
         }
@@ -104,7 +105,8 @@ impl RangeDigests {
     }
 
     fn describe(&self, range: Range<u64>) -> String {
-        let (types, last) = (self.types(), range.end.saturating_sub(1));
+        let types = self.types();
+        let last = range.end.saturating_sub(1);
         let Some((slowest, faster)) = types.split_last() else { return format!("samples {} to {last}", range.start) };
         let shift: usize = faster.iter().map(|element| 8 * element.size()).sum();
         let [from, to] = [range.start, last].map(|index| slowest.show(index.unbounded_shr(shift as u32)));

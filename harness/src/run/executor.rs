@@ -30,7 +30,8 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     /// `out` is the run's folder, if there is one.
     pub fn new(plan: &'a Plan, purpose: Purpose, out: Option<&Path>) -> Self {
-        let (options, out) = (&plan.options, out.map(Path::to_path_buf));
+        let options = &plan.options;
+        let out = out.map(Path::to_path_buf);
         let store = options.store.clone().filter(|_| purpose == Purpose::Test);
         let settings =
             Settings { scratch: options.scratch.clone().or(out.clone()), out, store, memory: options.memory };
@@ -129,7 +130,8 @@ impl<'a> Executor<'a> {
     }
 
     fn time_limit(&self, job: &Job) -> Duration {
-        let (header, simulated) = (&job.variant().header, job.target.info.nature == Nature::Simulator);
+        let header = &job.variant().header;
+        let simulated = job.target.info.nature == Nature::Simulator;
         let own = header.simulator_timeout.filter(|_| simulated).or(header.timeout);
         let limit = self.plan.options.timeout.or(own.map(|limit| limit.0)).unwrap_or(DEFAULT_TIMEOUT);
         limit * if self.purpose == Purpose::Selftest { 1 + Corruption::ALL.len() as u32 } else { 1 }
@@ -144,7 +146,8 @@ impl<'a> Executor<'a> {
     }
 
     fn epilogue(&self, job: &Job, status: Status, rerun: Option<&Rerun>) -> String {
-        let (header, mut text) = (&job.variant().header, String::new());
+        let header = &job.variant().header;
+        let mut text = String::new();
         text.extend(header.rule.as_ref().or(header.about.as_ref()).map(|rule| format!("\nrule: {}", rule.trim())));
         text.extend(rerun.map(|rerun| match rerun.status {
             again if again == status => format!("\nrerun in a fresh worker: {again} again"),

@@ -34,7 +34,8 @@ impl Job {
     }
 
     pub fn skip(&self) -> Option<String> {
-        let (variant, device) = (self.variant(), &self.target.info);
+        let variant = self.variant();
+        let device = &self.target.info;
         let lacking = || variant.header.requires.iter().find_map(|capability| device.lacks(capability));
         self.target.absent.clone().or_else(lacking).or_else(|| variant.operation.skip(device))
     }
@@ -127,7 +128,8 @@ impl Plan {
         if self.problems().is_empty() {
             self.check_selection(&jobs)?;
         }
-        let (mut digest, mut kept) = (Fingerprint::default(), Vec::new());
+        let mut digest = Fingerprint::default();
+        let mut kept = Vec::new();
         for (number, variant) in jobs.chunk_by(|a, b| Arc::ptr_eq(&a.case, &b.case) && a.index == b.index).enumerate() {
             digest.text(&variant[0].case.file.name).text(&variant[0].variant().name);
             if selection.shard.is_none_or(|shard| number % shard.count == shard.index - 1) {
@@ -147,7 +149,8 @@ impl Plan {
     }
 
     fn expand(&self, selection: &Selection, every_absence: bool) -> Vec<Job> {
-        let (targets, mut jobs) = (self.targets(), Vec::new());
+        let targets = self.targets();
+        let mut jobs = Vec::new();
         for case in &self.suite.cases {
             for (index, variant) in
                 case.variants.iter().enumerate().filter(|(_, variant)| variant.header.tier <= selection.tier)

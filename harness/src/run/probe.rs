@@ -81,7 +81,9 @@ impl Inventory {
             threads.into_iter().map(|thread| thread.join().expect("probing does not panic")).collect()
         });
 
-        let (mut inventory, mut seen, mut ordinals) = (Self::default(), HashSet::new(), HashMap::new());
+        let mut inventory = Self::default();
+        let mut seen = HashSet::new();
+        let mut ordinals = HashMap::new();
         let mut reasons = BTreeMap::<_, indexmap::IndexSet<_>>::new();
         for ((api, environment), probe) in drivers.into_iter().zip(probes) {
             let which = environment.get("OCL_ICD_VENDORS").map(|driver| format!(" {driver}")).unwrap_or_default();

@@ -59,7 +59,8 @@ pub struct Process {
 
 impl Process {
     pub fn start(environment: &Environment) -> io::Result<Self> {
-        let ((socket, theirs), (pipe, writer)) = (UnixStream::pair()?, io::pipe()?);
+        let (socket, theirs) = UnixStream::pair()?;
+        let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
         // This link holds even if an update replaces the program's file in mid-run.
         let mut command = Command::new("/proc/self/exe");
@@ -86,7 +87,8 @@ impl Process {
         line.push(b'\n');
         self.socket.write_all(&line).map_err(|_| Silence::Died(None))?;
         line.clear();
-        let (start, mut block) = (Instant::now(), [0; 1 << 14]);
+        let start = Instant::now();
+        let mut block = [0; 1 << 14];
         while !line.ends_with(b"\n") {
             let mut sources = vec![PollFd::new(&self.socket, PollFlags::IN)];
             sources.extend(self.pipe.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));

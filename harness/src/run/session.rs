@@ -157,7 +157,8 @@ impl<'a> Session<'a> {
     pub fn finish(mut self) -> anyhow::Result<Run> {
         let mut problems = self.executor.finish();
         problems.extend(self.read_health(|device| &mut device.health_after));
-        let (plan, record) = (self.executor.plan, self.record.get_mut().unwrap());
+        let plan = self.executor.plan;
+        let record = self.record.get_mut().unwrap();
         for device in &mut self.devices {
             let mut libraries = self.executor.pool.libraries(&device.id);
             libraries.extend(device.libraries.drain(..));

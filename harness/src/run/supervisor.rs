@@ -32,7 +32,8 @@ pub type Observer<'a> = &'a (dyn Fn(Event) -> ControlFlow<()> + Sync);
 
 pub fn supervise(executor: &Executor, jobs: &[Job], observer: Observer) {
     let supervisor = Supervisor { executor, observer, stopped: AtomicBool::new(false) };
-    let (mut shared, mut exclusive) = (IndexMap::<_, Vec<_>>::new(), IndexMap::<_, Vec<_>>::new());
+    let mut shared = IndexMap::<_, Vec<_>>::new();
+    let mut exclusive = IndexMap::<_, Vec<_>>::new();
     for job in jobs {
         // Only a real test is timed.
         let alone =
@@ -86,12 +87,13 @@ impl Supervisor<'_> {
     }
 
     fn run_side_by_side(&self, lanes: &[Lane]) {
-        let (cores, asked) =
-            (std::thread::available_parallelism().map_or(1, usize::from), self.executor.plan.options.jobs);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let asked = self.executor.plan.options.jobs;
         // As devices finish, the others get their cores.
         let share =
             || asked.unwrap_or_else(|| cores.div_ceil(lanes.iter().filter(|lane| !lane.is_done()).count().max(1)));
-        let (start, share) = (Instant::now(), &share);
+        let start = Instant::now();
+        let share = &share;
         std::thread::scope(|scope| {
             for (lane, seat) in
                 lanes.iter().flat_map(|lane| (0..asked.unwrap_or(cores.min(lane.room))).map(move |seat| (lane, seat)))

@@ -119,7 +119,9 @@ fn read_toml(text: &str, files: &mut Files) -> Result<(Vec<Variant>, String), Ve
         root.value.entries().iter().cloned().partition(|entry| header::KEYS.contains(&entry.key.as_str()));
     let [header, body] = [header, body].map(|entries| Node { span: 0..0, value: Value::Table(entries) });
 
-    let (mut variants, mut mistakes, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut variants = Vec::new();
+    let mut mistakes = Vec::new();
+    let mut seen = HashSet::new();
     for point in &points {
         match read_variant(&header, &body, point, files) {
             Ok(variant) => variants.push(variant),

@@ -32,7 +32,9 @@ impl UsedFile {
     }
 
     fn hash_bytes(&self) -> io::Result<String> {
-        let (mut file, mut hasher, mut block) = (self.place.open()?, Sha256::new(), vec![0; 1 << 16]);
+        let mut file = self.place.open()?;
+        let mut hasher = Sha256::new();
+        let mut block = vec![0; 1 << 16];
         loop {
             match file.read(&mut block)? {
                 0 => return Ok(hex::encode(hasher.finalize())),

@@ -39,7 +39,8 @@ impl Matrix {
                     .help("write [matrix], then a line such as n = [1, 2]"),
             ]);
         };
-        let (mut matrix, mut mistakes) = (Self::default(), Vec::new());
+        let mut matrix = Self::default();
+        let mut mistakes = Vec::new();
         for entry in entries {
             match (entry.key.as_str(), &entry.node.value) {
                 ("exclude", Value::List(items)) => matrix.exclusions.clone_from(items),

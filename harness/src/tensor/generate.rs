@@ -61,12 +61,14 @@ impl Random {
 
 /// The values at which arithmetic on a type tends to go wrong.
 pub fn special_values(element: ElementType) -> Vec<u64> {
-    let (all, sign) = (element.mask(), element.sign_bit());
+    let all = element.mask();
+    let sign = element.sign_bit();
     if !element.is_float() {
         let half = 1 << (4 * element.size());
         return vec![0, 1, 2, all, all - 1, sign, sign + 1, sign - 1, sign - 2, half, half - 1, all / 3, all / 3 * 2];
     }
-    let (one, least_normal) = (element.round(1.0), 1 << element.fraction_bits());
+    let one = element.round(1.0);
+    let least_normal = 1 << element.fraction_bits();
     let magnitudes = [
         0,
         1,

@@ -111,7 +111,8 @@ impl Comparison {
         let element = expected.element;
         let mut text = format!("{name}: {} of {} elements differ ({tolerance})", self.differing, expected.len());
         for &index in &self.first {
-            let (wanted, got) = (expected.bits(index), actual.bits(index));
+            let wanted = expected.bits(index);
+            let got = actual.bits(index);
             let _ = write!(
                 text,
                 "\n  {} expected {}, got {}",
@@ -150,7 +151,8 @@ mod tests {
                 .into_iter()
                 .flat_map(|a| special_values(element).into_iter().map(move |b| (a, b)))
             {
-                let (x, y) = (element.to_f64(a), element.to_f64(b));
+                let x = element.to_f64(a);
+                let y = element.to_f64(b);
                 let alike = (x.is_finite() && y.is_finite()) || (x.is_nan() && y.is_nan()) || x == y;
                 assert_eq!(LOOSEST.judge(element, a, b).is_some(), alike, "{element} {x} {y}");
             }

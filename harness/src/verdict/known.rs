@@ -91,7 +91,8 @@ pub struct KnownFailures(Vec<(Place, Entry)>);
 
 impl KnownFailures {
     pub fn load(places: impl Iterator<Item = Place>) -> Result<Self, Diagnostics> {
-        let (mut entries, mut mistakes) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut mistakes = Vec::new();
         for place in places {
             let check = |list: List| {
                 crate::text::check_format(list.format.unwrap_or(FORMAT), FORMAT)

@@ -16,7 +16,8 @@ impl Spread {
     /// One sample has no spread, and so proves nothing.
     pub fn of(test: &Test) -> Option<Self> {
         let timing = test.evidence.timing.as_ref().filter(|timing| timing.samples.len() > 1)?;
-        let (sorted, cut) = (sorted(timing.samples.clone()), timing.samples.len() / 10);
+        let sorted = sorted(timing.samples.clone());
+        let cut = timing.samples.len() / 10;
         let median = timing.median().filter(|median| *median > 0.0)?;
         Some(Self { low: sorted[cut], median, high: sorted[sorted.len() - 1 - cut] })
     }

@@ -68,7 +68,8 @@ impl Decoder {
             _ => return Err(abi::NOT_SUPPORTED),
         };
         let sides = 128..=if chip().starts_with("Ascend310B") { 8192 } else { 4096 };
-        let (width, height) = (get(chn_attr::WIDTH), get(chn_attr::HEIGHT));
+        let width = get(chn_attr::WIDTH);
+        let height = get(chn_attr::HEIGHT);
         let allowed = get(chn_attr::MODE) == 1
             && sides.contains(&width)
             && sides.contains(&height)
@@ -78,7 +79,8 @@ impl Decoder {
             && get(chn_attr::TEMPORAL_MVP) == 1
             && get(chn_attr::TMV_BUF_SIZE) >= width * height / 4;
         require(allowed, abi::ILLEGAL_PARAM)?;
-        let (attributes, stream) = (attributes.clone(), Stream::new(codec));
+        let attributes = attributes.clone();
+        let stream = Stream::new(codec);
         Ok(Self { id, attributes, codec, receiving: false, matrix: 0, was_reset: false, stream })
     }
 
@@ -134,7 +136,8 @@ impl Decoder {
         }
         let stream = &mut self.stream;
         let done = stream.finished.remove(swaps.into()).expect("the loop filled it");
-        let (mut frame, input) = (done.frame.clone(), done.job.input.clone());
+        let mut frame = done.frame.clone();
+        let input = done.job.input.clone();
         if at_victim && playing(Fault::RepeatResult) {
             // The client is free to reuse the buffers, so the repeat holds none.
             let job = Job::new(&stream::Record::with(&[(stream::END_OF_STREAM, 1)]), &abi::Record::with(&[]))?;
@@ -191,7 +194,8 @@ impl Decoder {
         let first = packets.next();
         self.stream.headers = Some(packets.into_headers());
         let packet = Packet { index: job.input.get(stream::PTS), ..first?.ok()? };
-        let (width, height) = (packet.sequence.coded_width as u64, packet.sequence.coded_height as u64);
+        let width = packet.sequence.coded_width as u64;
+        let height = packet.sequence.coded_height as u64;
         let frame_size = width * height * 3 / 2 * packet.sequence.shape.sample_bytes() as u64;
         let fits = width <= self.attributes.get(chn_attr::WIDTH)
             && height <= self.attributes.get(chn_attr::HEIGHT)

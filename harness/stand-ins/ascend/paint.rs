@@ -54,12 +54,14 @@ impl Target {
             8 => plane.clone(),
             _ => plane.as_chunks().0.iter().map(|&pair| (u16::from_le_bytes(pair) >> 2) as u8).collect(),
         });
-        let (stride, plane) = (self.width_stride, self.width_stride * self.height_stride);
+        let stride = self.width_stride;
+        let plane = self.width_stride * self.height_stride;
         // Leaves alone what already holds the right value in the client's first poison.
         let lazy = playing(Fault::UnwrittenSamples);
         for (y, luma) in luma.chunks(shape.width).enumerate() {
             let half = shape.width / 2;
-            let (u, v) = (&u[y / 2 * half..][..half], &v[y / 2 * half..][..half]);
+            let u = &u[y / 2 * half..][..half];
+            let v = &v[y / 2 * half..][..half];
             if let NV12 | NV21 = self.format {
                 for (to, &sample) in buffer[y * stride..].iter_mut().zip(luma) {
                     if !(lazy && sample == 0xA5) {
@@ -86,7 +88,9 @@ impl Target {
 }
 
 fn convert([black, a, b, c, d, e]: [f32; 6], y: u8, u: u8, v: u8) -> [u8; 3] {
-    let (y, u, v) = (a * (f32::from(y) - black) + 0.5, f32::from(u) - 128.0, f32::from(v) - 128.0);
+    let y = a * (f32::from(y) - black) + 0.5;
+    let u = f32::from(u) - 128.0;
+    let v = f32::from(v) - 128.0;
     [(y + b * v) as u8, (y - c * u - d * v) as u8, (y + e * u) as u8]
 }
 

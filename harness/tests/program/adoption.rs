@@ -84,8 +84,8 @@ fn documented_toml() -> Vec<(String, String)> {
     let pages = fs::read_dir(project("docs")).unwrap().map(|page| page.unwrap().path()).chain([project("README.md")]);
     let mut blocks = Vec::new();
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
-        let (name, text) =
-            (page.file_stem().unwrap().to_string_lossy().into_owned(), fs::read_to_string(&page).unwrap());
+        let name = page.file_stem().unwrap().to_string_lossy().into_owned();
+        let text = fs::read_to_string(&page).unwrap();
         blocks.extend(
             text.split("```toml\n")
                 .skip(1)

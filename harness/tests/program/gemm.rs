@@ -110,7 +110,8 @@ fn overlays_stand_side_by_side(bench: &mut Bench) {
         assert_eq!((timing.samples.len(), timing.gflops), (4, Some(256.0 / timing.median().unwrap() / 1e9)));
     }
     let line = |start: &str| ran.outcome.text.lines().find(|line| line.trim().starts_with(start)).unwrap_or_default();
-    let (heading, row) = (line("gemm on opencl-pocl-0"), line("f32 4x4x8 row NT"));
+    let heading = line("gemm on opencl-pocl-0");
+    let row = line("f32 4x4x8 row NT");
     assert!(
         heading.contains("last_step") && heading.contains("right") && row.contains("(fail)"),
         "{}",
@@ -167,7 +168,8 @@ fn one_wrong_element_in_4096_cubed_is_located(bench: &mut Bench) {
     bench.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
     let suite = Suite::load(&[bench.path("large.toml")], &Options::default(), &|_| true).unwrap();
     let device = OffByOne(backend::open(Api::Host, 0).unwrap());
-    let (info, settings) = (device.describe().unwrap(), Settings::default());
+    let info = device.describe().unwrap();
+    let settings = Settings::default();
     let outcome = suite.cases[0].variants[0].operation.run(&device, &mut Attempt::new(&info, &settings, "large", ""));
     let fault = outcome.unwrap_err();
     assert_eq!(fault.status(), Status::Fail);

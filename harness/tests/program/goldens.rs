@@ -28,8 +28,8 @@ fn a_golden_is_never_made_in_passing(bench: &mut Bench) {
     assert!(!bench.path("golden").exists());
 
     bench.proofmark(&["bless", "--suite", ".", "--device", "opencl"]).expect(0, "1 of 1 golden");
-    let (golden, digest) =
-        (bench.read("golden/count.toml"), proofmark::tensor::sha256(&[1i32, 2, 3, 4].map(i32::to_le_bytes).concat()));
+    let golden = bench.read("golden/count.toml");
+    let digest = proofmark::tensor::sha256(&[1i32, 2, 3, 4].map(i32::to_le_bytes).concat());
     assert!(golden.contains(&digest) && golden.contains("driver 3.1"), "{golden}");
     run(bench).expect("count", Status::Pass, "");
 

@@ -141,7 +141,8 @@ fn npy(descr: &str, fortran_order: &str, values: [[u8; 4]; 4]) -> Vec<u8> {
 }
 
 fn files_in_every_layout(bench: &mut Bench) {
-    let (rows, columns) = ([1.0, 2.0, 3.0, 4.0], [1.0, 3.0, 2.0, 4.0]);
+    let rows = [1.0, 2.0, 3.0, 4.0];
+    let columns = [1.0, 3.0, 2.0, 4.0];
     bench.write("cases/little.npy", npy("<f4", "False", rows.map(f32::to_le_bytes)));
     bench.write("cases/big.npy", npy(">f4", "False", rows.map(f32::to_be_bytes)));
     bench.write("cases/fortran.npy", npy("<f4", "True", columns.map(f32::to_le_bytes)));

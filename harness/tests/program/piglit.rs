@@ -103,6 +103,7 @@ fn mistakes_have_their_place(bench: &mut Bench) {
 
 fn every_installed_file_loads(bench: &mut Bench) {
     let root = std::env::var("PROOFMARK_TEST_PIGLIT").unwrap();
-    let (written, generated) = (format!("{root}/tests/cl/program"), format!("{root}/generated_tests/cl"));
+    let written = format!("{root}/tests/cl/program");
+    let generated = format!("{root}/generated_tests/cl");
     bench.proofmark(&["check", "--suite", &written, "--suite", &generated]).expect(0, "661 cases, 4102 variants");
 }

@@ -63,7 +63,8 @@ fn results_keep_their_fixed_fields(bench: &mut Bench) {
     bench.write("cases/count.toml", counting("[4]"));
     bench.proofmark(&["run", "--suite", ".", "--out", "out"]).expect(0, "");
     let results: serde_json::Value = serde_json::from_str(&bench.read("out/results.json")).unwrap();
-    let (devices, tests) = (results["devices"].as_array().unwrap(), results["tests"].as_array().unwrap());
+    let devices = results["devices"].as_array().unwrap();
+    let tests = results["tests"].as_array().unwrap();
     assert_eq!((results["format"].as_u64(), tests.len()), (Some(1), 3));
     assert!(devices.iter().all(|device| ["id", "api", "name", "driver"].iter().all(|key| device[key].is_string())));
     assert!(tests.iter().all(|test| devices.iter().any(|device| device["id"] == test["device"])

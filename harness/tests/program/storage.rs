@@ -86,7 +86,8 @@ fn ctrl_c_leaves_only_the_users_files(bench: &mut Bench) {
     bench.write("long.toml", case("4 MiB") + "timing.repeat = 60000\n");
     let mut command = bench.command(env!("CARGO_BIN_EXE_proofmark"));
     command.args(["run", "--suite", "long.toml", "--device", "host", "--scratch", "disk"]);
-    let (mut run, started) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(), Instant::now());
+    let mut run = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let started = Instant::now();
     while !files_in_scratch(bench).contains(&"0".into()) {
         assert!(started.elapsed() < Duration::from_secs(60), "the test made no file");
         thread::sleep(Duration::from_millis(5));

@@ -86,7 +86,8 @@ fn a_crash_leaves_no_scratch_files(bench: &mut Bench) {
 fn only_tests_of_threads_need_a_thread_safe_driver(bench: &mut Bench) {
     misbehave(bench, "crash-when-reads-overlap");
     bench.set("RAYON_NUM_THREADS", "4");
-    let (gemm, storage) = ("gemm/basic::impl=simple,shape=7x5x3", "storage/threads::tail=0,registered=true");
+    let gemm = "gemm/basic::impl=simple,shape=7x5x3";
+    let storage = "storage/threads::tail=0,registered=true";
     let ran = bench.run(&[gemm, storage, "copy/threads::way=device_to_pageable", "--device", "opencl", "--no-rerun"]);
     ran.expect(gemm, Status::Pass, "");
     ran.expect(storage, Status::Pass, "");

@@ -64,7 +64,8 @@ fn one_wrong_input_is_named_before_and_after_a_verified_run(bench: &mut Bench) {
 
 fn only_a_sound_store_spares_the_reference(bench: &mut Bench) {
     let run = |case: &str| run_with_driver(bench, case, "#define DRIFT 2");
-    let (first, repeat) = (run(SINE), run(SINE));
+    let first = run(SINE);
+    let repeat = run(SINE);
     assert_eq!([passed(&first), passed(&repeat)], [("host-hash", 3_145_729), ("device-hash", 0)]);
     let [first, repeat] = [&first, &repeat].map(|ran| sweep(&ran.results.tests[0]));
     assert_eq!((&first.worst, &first.histogram, &first.ranges), (&repeat.worst, &repeat.histogram, &repeat.ranges));

@@ -48,7 +48,8 @@ impl<'a> VideoChannel<'a> {
             Colours::Bt2020Wide => 4,
             Colours::Bt2020Narrow => 5,
         };
-        let (dvpp, id) = (&self.pool.media.dvpp, self.id());
+        let dvpp = &self.pool.media.dvpp;
+        let id = self.id();
         // SAFETY: no work is queued, and only a user's own matrix needs coefficients.
         unsafe {
             let status = (dvpp.hi_mpi_sys_set_chn_csc_matrix)(abi::MODULE_VDEC, id, matrix, ptr::null_mut());
@@ -112,7 +113,9 @@ impl Drop for VideoChannel<'_> {
 
 /// Sized for the largest sequence of the stream.
 fn attributes(dvpp: &Dvpp, setup: &Setup) -> Result<ChannelAttributes, DecodeError> {
-    let (mut width, mut height, mut deep) = (0, 0, false);
+    let mut width = 0;
+    let mut height = 0;
+    let mut deep = false;
     for sequence in &setup.sequences {
         width = width.max(sequence.coded_width as u32);
         height = height.max(sequence.coded_height as u32);

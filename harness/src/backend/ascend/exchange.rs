@@ -112,7 +112,8 @@ impl<'m, 's> Exchange<'m, 's> {
 
     fn receive(&self, sink: Sink<'_>) -> Result<(), DecodeError> {
         self.media.context.bind()?;
-        let (mut progress, mut since) = (None, Instant::now());
+        let mut progress = None;
+        let mut since = Instant::now();
         while !self.state().stopped {
             // Read before asking, so that a result too many is still seen.
             let finished = {
@@ -140,7 +141,8 @@ impl<'m, 's> Exchange<'m, 's> {
     /// None when nothing is ready.
     fn next_result(&self, sink: Sink<'_>) -> Result<Option<ControlFlow<()>>, DecodeError> {
         let dvpp = &self.media.dvpp;
-        let (mut frame, mut stream) = (Spacious::zeroed(), Spacious::zeroed());
+        let mut frame = Spacious::zeroed();
+        let mut stream = Spacious::zeroed();
         // SAFETY: both structures outlive the call; the manual advises a null supplement.
         let status = unsafe {
             (dvpp.hi_mpi_vdec_get_frame)(self.channel, &mut frame, ptr::null_mut(), &mut stream, WAIT_MILLISECONDS)
@@ -184,7 +186,8 @@ impl<'m, 's> Exchange<'m, 's> {
 
     fn give_up(&self, status: &ChannelStatus) -> Result<(), DecodeError> {
         let state = self.state();
-        let (bytes, frames) = (status.left_stream_bytes, status.left_decoded_frames);
+        let bytes = status.left_stream_bytes;
+        let frames = status.left_decoded_frames;
         let lost_frames = state.flights.values().any(|flight| flight.packet.role == Role::Frame);
         // A decoder that says it is drained has ended, and the frame count will tell the rest.
         if state.ended && (bytes, frames) == (0, 0) && lost_frames {

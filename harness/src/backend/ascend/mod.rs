@@ -70,7 +70,8 @@ impl Device for Ascend {
 
     fn describe(&self) -> Result<DeviceInfo> {
         let acl = self.context.acl;
-        let (interface, driver) = (interface_version(acl.library, "aclrtGetVersion"), installed_version("driver"));
+        let interface = interface_version(acl.library, "aclrtGetVersion");
+        let driver = installed_version("driver");
         let mut info = DeviceInfo {
             api: Api::Ascend,
             family: "huawei".into(),
@@ -105,7 +106,9 @@ impl Device for Ascend {
 }
 
 fn interface_version(library: Library, symbol: &str) -> Option<String> {
-    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    let mut major = 0;
+    let mut minor = 0;
+    let mut patch = 0;
     // SAFETY: both libraries declare their version call so, and the pointers are to live integers.
     let status = unsafe {
         let get: unsafe extern "C" fn(*mut i32, *mut i32, *mut i32) -> i32 = library.function(symbol).ok()?;

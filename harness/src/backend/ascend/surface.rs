@@ -31,7 +31,8 @@ impl Surface {
 
     /// The bytes in a row, and for each plane its rows and the rows of the buffer it takes.
     fn planes(&self) -> (usize, Vec<(usize, usize)>) {
-        let (width, full) = (self.shape.width, (self.shape.height, self.height_stride));
+        let width = self.shape.width;
+        let full = (self.shape.height, self.height_stride);
         match self.layout {
             Layout::Rgb | Layout::Bgr => (3 * width, vec![full]),
             Layout::RgbPlanar | Layout::BgrPlanar => (width, vec![full; 3]),
@@ -46,14 +47,16 @@ impl Surface {
 
     /// Takes the picture out of `buffer`, by the strides that the decoder reports.
     pub fn frame(&self, info: &FrameInfo, buffer: &[u8]) -> Result<Frame, String> {
-        let (width, height) = (info.width as usize, info.height as usize);
+        let width = info.width as usize;
+        let height = info.height as usize;
         if (width, height, info.pixel_format) != (self.shape.width, self.shape.height, self.format) {
             return Err(format!(
                 "came back as {width}x{height} in format {}, not as {}x{} in format {}",
                 info.pixel_format, self.shape.width, self.shape.height, self.format
             ));
         }
-        let (width_stride, height_stride) = (info.width_stride[0] as usize, info.height_stride[0] as usize);
+        let width_stride = info.width_stride[0] as usize;
+        let height_stride = info.height_stride[0] as usize;
         let reported = Self { width_stride, height_stride, ..*self };
         let (row_bytes, planes) = reported.planes();
         if width_stride < row_bytes || height_stride < height || reported.size() > buffer.len() {

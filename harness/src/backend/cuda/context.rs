@@ -120,7 +120,9 @@ impl Context {
     /// Binds the context, waits for all that `enqueue` puts on the stream, and gives its time by the device's clock.
     pub fn timed(&self, work: &str, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
         self.bind()?;
-        let (start, end, mut milliseconds) = (Event::new()?, Event::new()?, 0.0);
+        let start = Event::new()?;
+        let end = Event::new()?;
+        let mut milliseconds = 0.0;
         start.record()?;
         enqueue()?;
         let recorded = end.record();

@@ -76,7 +76,8 @@ pub fn describe(context: &Arc<Context>, device: &mut DeviceInfo) {
 }
 
 pub fn open(context: &Arc<Context>) -> Result<Box<dyn Gemm + Send + Sync>> {
-    let (library, mut handle) = (library(context)?, ptr::null_mut());
+    let library = library(context)?;
+    let mut handle = ptr::null_mut();
     context.bind()?;
     // SAFETY: these are the declared types, and the handle is set before it is used.
     let gemm = unsafe {
@@ -108,7 +109,11 @@ impl Gemm for Cublas {
         let [alpha, beta] = [alpha, beta].map(|value| arithmetic.accumulator().round(value).to_le());
         let start = |matrix: Matrix| address(matrix.buffer).map(|base| base + (matrix.offset * element.size()) as u64);
         let [m, n, k, lda, ldb, ldc] = [m, n, k, a.leading, b.leading, c.leading].map(|size| size as c_int);
-        let (turn_a, turn_b, a, b, c) = (a.transposed.into(), b.transposed.into(), start(a)?, start(b)?, start(c)?);
+        let turn_a = a.transposed.into();
+        let turn_b = b.transposed.into();
+        let a = start(a)?;
+        let b = start(b)?;
+        let c = start(c)?;
         let handle = self.handle.lock().unwrap();
         self.context.timed("cublasGemmEx", || {
             // SAFETY: the matrices lie in live buffers, and the scalars are read before the call returns.

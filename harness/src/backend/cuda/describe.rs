@@ -66,7 +66,9 @@ fn driver_version() -> Option<String> {
 }
 
 pub fn describe(context: &Context) -> Result<DeviceInfo> {
-    let (device, architecture, (major, minor)) = (context.device, context.architecture()?, context.cuda_version()?);
+    let device = context.device;
+    let architecture = context.architecture()?;
+    let (major, minor) = context.cuda_version()?;
     let pci = text("cuDeviceGetPCIBusId", sys::cuDeviceGetPCIBusId, device)?.to_lowercase();
     let older = ARCHITECTURES.into_iter().filter(|older| *older < architecture);
     let claimed = CAPABILITIES.iter().filter(|(_, since)| *since <= architecture).map(|(name, _)| name.to_string());

@@ -56,7 +56,8 @@ fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
 
 /// Each parameter's bytes, and the bytes of dynamic shared memory.
 fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>) -> Result<(Vec<Vec<u8>>, usize)> {
-    let (mut values, mut shared) = (Vec::new(), 0usize);
+    let mut values = Vec::new();
+    let mut shared = 0usize;
     for argument in *arguments {
         match argument {
             Argument::Buffer(buffer) => values.push(address(*buffer)?.to_ne_bytes().to_vec()),
@@ -73,7 +74,9 @@ fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>
         return Err(Error::Setup(format!("`{entry}` takes {}, not {}", count(wanted.len(), "argument"), values.len())));
     }
     if let Some(at) = (0..wanted.len()).find(|at| wanted[*at] != values[*at].len()) {
-        let (place, wanted, given) = (at + 1, count(wanted[at], "byte"), values[at].len());
+        let place = at + 1;
+        let wanted = count(wanted[at], "byte");
+        let given = values[at].len();
         return Err(Error::Setup(format!("argument {place} of `{entry}` takes {wanted}, not {given}")));
     }
     Ok((values, shared))
@@ -89,7 +92,9 @@ impl Compute for Context {
         let [[columns, rows, layers], [x, y, z]] = grid_and_block(launch, kernel.group_limit)?;
         let (mut values, shared) = parameters(launch, kernel.parameters.as_deref())?;
         let mut pointers: Vec<*mut c_void> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
-        let (function, pointers, shared) = (kernel.function, pointers.as_mut_ptr(), shared.min(i32::MAX as usize));
+        let function = kernel.function;
+        let pointers = pointers.as_mut_ptr();
+        let shared = shared.min(i32::MAX as usize);
         if shared > USUAL_SHARED_BYTES {
             let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function's module is alive.

@@ -152,7 +152,8 @@ impl Memory for Context {
     }
 
     fn allocate_pitched(&self, row_bytes: usize, rows: usize) -> Result<(Box<dyn Buffer>, usize)> {
-        let (mut address, mut pitch) = (0, 0);
+        let mut address = 0;
+        let mut pitch = 0;
         self.bind()?;
         // SAFETY: the call writes one address and one size.
         let status = unsafe { sys::cuMemAllocPitch_v2(&mut address, &mut pitch, row_bytes, rows, WIDEST_ELEMENT) };
@@ -190,14 +191,16 @@ impl Memory for Context {
         to_offset: usize,
         size: usize,
     ) -> Result<()> {
-        let (from, to) = (part(from, from_offset, size)?, part(to, to_offset, size)?);
+        let from = part(from, from_offset, size)?;
+        let to = part(to, to_offset, size)?;
         // SAFETY: both ranges lie in their buffers.
         self.run("cuMemcpyDtoD", || unsafe { sys::cuMemcpyDtoD_v2(to, from, size) })
     }
 
     fn fill(&self, to: &dyn Buffer, offset: usize, size: usize, pattern: &[u8]) -> Result<()> {
         check_pattern(offset, size, pattern)?;
-        let (to, count) = (part(to, offset, size)?, size / pattern.len());
+        let to = part(to, offset, size)?;
+        let count = size / pattern.len();
         // SAFETY: the range lies in the buffer, and is aligned to the pattern.
         unsafe {
             match *pattern {

@@ -50,7 +50,9 @@ impl Nvrtc {
     pub fn open(driver_major: i32, architecture: usize) -> Result<Self> {
         // A driver runs no code from a newer major release, and release 13 dropped all before sm_75.
         let library = Library::open(if driver_major < 13 || architecture < 75 { &NAMES[1..] } else { &NAMES }, REMEDY)?;
-        let (mut major, mut minor, mut count) = (0, 0, 0);
+        let mut major = 0;
+        let mut minor = 0;
+        let mut count = 0;
         // SAFETY: these are the declared types, and the list has the length that the library gave.
         let known = unsafe {
             let version = library.function::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?;
@@ -81,7 +83,9 @@ impl Nvrtc {
             options.push(self.target.clone());
         }
         let options = options.iter().map(|option| c_text(option)).collect::<Result<Vec<_>>>()?;
-        let (library, text, mut unit) = (self.library, c_text(&source.text)?, ptr::null_mut());
+        let library = self.library;
+        let text = c_text(&source.text)?;
+        let mut unit = ptr::null_mut();
         // SAFETY: these are the declared types. The unit lives from its creation to the last line.
         unsafe {
             let destroy = library.function::<unsafe extern "C" fn(*mut Unit) -> c_int>("nvrtcDestroyProgram")?;
@@ -97,10 +101,12 @@ impl Nvrtc {
     /// # Safety
     /// `unit` must be alive.
     unsafe fn compile_unit(&self, unit: Unit, options: &[CString]) -> Result<Vec<u8>> {
-        let (library, options) = (self.library, options.iter().map(|option| option.as_ptr()).collect::<Vec<_>>());
+        let library = self.library;
+        let options = options.iter().map(|option| option.as_ptr()).collect::<Vec<_>>();
         // SAFETY: these are the declared types, and each output has the size that the library gave.
         let output = |name: &str| unsafe {
-            let (size_name, mut size) = (format!("{name}Size"), 0);
+            let size_name = format!("{name}Size");
+            let mut size = 0;
             let size_of = library.function::<unsafe extern "C" fn(Unit, *mut usize) -> c_int>(&size_name)?;
             check(library, &size_name, size_of(unit, &mut size))?;
             let mut bytes = vec![0; size];

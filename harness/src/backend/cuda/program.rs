@@ -37,7 +37,8 @@ impl Module {
     pub fn build(context: &Context, source: &Source) -> Result<Self> {
         let image =
             if source.ptx { [source.text.as_bytes(), &[0]].concat() } else { context.nvrtc()?.compile(source)? };
-        let (mut module, mut log) = (ptr::null_mut(), vec![0u8; 16 << 10]);
+        let mut module = ptr::null_mut();
+        let mut log = vec![0u8; 16 << 10];
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
         context.bind()?;
@@ -64,7 +65,9 @@ impl Module {
 
     fn find(&self, entry: &str) -> Result<Kernel> {
         let absent = || Error::Setup(format!("the program has no kernel `{entry}`; is it `extern \"C\" __global__`?"));
-        let (name, mut function, mut limit) = (CString::new(entry).map_err(|_| absent())?, ptr::null_mut(), 0);
+        let name = CString::new(entry).map_err(|_| absent())?;
+        let mut function = ptr::null_mut();
+        let mut limit = 0;
         self.context.bind()?;
         // SAFETY: the module is loaded, and the call writes one handle.
         match unsafe { sys::cuModuleGetFunction(&mut function, self.module, name.as_ptr()) } {
@@ -84,7 +87,8 @@ fn parameters(function: CUfunction) -> Result<Option<Vec<usize>>> {
     let Ok(query) = (unsafe { driver()?.function::<Query>("cuFuncGetParamInfo") }) else { return Ok(None) };
     let mut sizes = Vec::new();
     loop {
-        let (mut offset, mut size) = (0, 0);
+        let mut offset = 0;
+        let mut size = 0;
         // SAFETY: the call writes two sizes, or refuses an index past the last parameter.
         match unsafe { query(function, sizes.len(), &mut offset, &mut size) } {
             status if status == CUresult::CUDA_ERROR_INVALID_VALUE as u32 => return Ok(Some(sizes)),

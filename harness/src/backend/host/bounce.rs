@@ -45,11 +45,13 @@ impl Bounce {
 
     fn serve(&self, request: &Request) -> Result<Moved> {
         self.requests.fetch_add(1, Relaxed);
-        let (descriptors, mut done) = (own::<Descriptors>(request.file)?, 0);
+        let descriptors = own::<Descriptors>(request.file)?;
+        let mut done = 0;
         let mut room = vec![0u8; request.size.min(BOUNCE_BYTES) + PAGE];
         let aligned = room.as_ptr().addr().next_multiple_of(PAGE) - room.as_ptr().addr();
         while done < request.size {
-            let (file_offset, buffer_offset) = (request.file_offset + done, request.buffer_offset + done);
+            let file_offset = request.file_offset + done;
+            let buffer_offset = request.buffer_offset + done;
             let (file, length) = descriptors.next(file_offset, BOUNCE_BYTES.min(request.size - done));
             let bytes = &mut room[aligned..][..length];
             let moved = match request.direction {

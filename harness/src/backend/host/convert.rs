@@ -52,7 +52,8 @@ impl Table {
 
 impl Convert for Tables {
     fn convert(&self, conversion: &Conversion, source: Rows, planes: &[Rows]) -> Result<Duration> {
-        let (&Conversion { format, width, height, .. }, tables) = (conversion, Table::for_yuv(conversion));
+        let &Conversion { format, width, height, .. } = conversion;
+        let tables = Table::for_yuv(conversion);
         let mut pixels = vec![0; (height - 1) * source.pitch + 4 * width];
         HostMemory.read(source.buffer, source.offset, &mut pixels)?;
         let line = |y: usize| &pixels[y.min(height - 1) * source.pitch..][..4 * width];
@@ -69,7 +70,8 @@ impl Convert for Tables {
                 continue;
             }
             fill(plane, width + width % 2, height.div_ceil(2), |y, bytes| {
-                let (upper, lower) = (line(2 * y), line(2 * y + 1));
+                let upper = line(2 * y);
+                let lower = line(2 * y + 1);
                 for (left, pair) in (0..).step_by(2).zip(bytes.chunks_mut(2)) {
                     for (byte, table) in pair.iter_mut().zip(&tables[1..]) {
                         let column = |x| table.look_up(upper, x) + table.look_up(lower, x);

@@ -45,10 +45,13 @@ fn multiply<T: Pod + Into<f64> + Send + Sync>(
     narrow: fn(f64) -> T,
 ) -> Result<Duration> {
     let &Product { element, m, n, k, .. } = product;
-    let (size, alpha, beta) = (element.size(), narrow(product.alpha), narrow(product.beta));
+    let size = element.size();
+    let alpha = narrow(product.alpha);
+    let beta = narrow(product.beta);
     let steps = |matrix: Matrix| if matrix.transposed { [matrix.leading, 1] } else { [1, matrix.leading] };
     let load = |matrix: Matrix, rows: usize, columns: usize| -> Result<Vec<T>> {
-        let ([down, across], mut values) = (steps(matrix), Vec::new());
+        let [down, across] = steps(matrix);
+        let mut values = Vec::new();
         let length = (rows - 1) * down + (columns - 1) * across + 1;
         HostMemory.map(matrix.buffer, matrix.offset * size, length * size, &mut |bytes| {
             values = match size == size_of::<T>() {
@@ -58,13 +61,18 @@ fn multiply<T: Pod + Into<f64> + Send + Sync>(
         })?;
         Ok(values)
     };
-    let (a, b, mut c) = (load(product.a, m, k)?, load(product.b, k, n)?, load(product.c, m, n)?);
-    let ([a_down, a_across], [b_down, b_across], leading) = (steps(product.a), steps(product.b), product.c.leading);
+    let a = load(product.a, m, k)?;
+    let b = load(product.b, k, n)?;
+    let mut c = load(product.c, m, n)?;
+    let [a_down, a_across] = steps(product.a);
+    let [b_down, b_across] = steps(product.b);
+    let leading = product.c.leading;
     within(leading, 0, m)?;
 
     let started = Instant::now();
     c.par_chunks_mut(PANEL * leading).enumerate().for_each(|(panel, c)| {
-        let (columns, b) = (PANEL.min(n - panel * PANEL), &b[panel * PANEL * b_across..]);
+        let columns = PANEL.min(n - panel * PANEL);
+        let b = &b[panel * PANEL * b_across..];
         let [a_down, a_across, b_down, b_across, leading] =
             [a_down, a_across, b_down, b_across, leading].map(|step| step as isize);
         // SAFETY: each slice reaches the last element that these sizes and steps name, and C's columns are apart.

@@ -58,8 +58,9 @@ impl HostNetwork {
     fn apply(&self, layer: &Layer) -> Vec<f64> {
         let operands: Vec<_> =
             layer.operands.iter().map(|value| self.graph.values[*value].dequantise(&self.values[*value])).collect();
-        let (x, from, to) =
-            (&operands[0], &self.graph.values[layer.operands[0]].shape, &self.graph.values[layer.result].shape);
+        let x = &operands[0];
+        let from = &self.graph.values[layer.operands[0]].shape;
+        let to = &self.graph.values[layer.result].shape;
         let pairwise =
             |combine: fn(f64, f64) -> f64| x.iter().zip(&operands[1]).map(|(a, b)| combine(*a, *b)).collect();
         let pool = |window: Window, padding: f64, reduce: fn(&[f64]) -> f64| {
@@ -143,7 +144,8 @@ fn convolve(operands: &[Vec<f64>], from: &[usize], to: &[usize], window: Window,
 
 /// `weights` times the transpose of `rows`, plus one bias a row of the result.
 fn filter(weights: &[f64], bias: &[f64], rows: &[f64]) -> Vec<f64> {
-    let (m, k) = (bias.len(), weights.len() / bias.len());
+    let m = bias.len();
+    let k = weights.len() / bias.len();
     let n = rows.len() / k;
     let mut result: Vec<_> = bias.iter().flat_map(|bias| std::iter::repeat_n(*bias, n)).collect();
     // SAFETY: the slices hold m * k, n * k and m * n elements, densely.

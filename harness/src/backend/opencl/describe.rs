@@ -16,8 +16,10 @@ pub fn signature(found: &Found) -> Result<String> {
     let Found { platform, device, ordinal, .. } = found;
     let identity = identity(found)?;
     let which = identity.get("uuid").or(identity.get("pci")).cloned().unwrap_or_else(|| format!("device {ordinal}"));
-    let (name, driver) = (device.name().checked(QUERY)?, device.driver_version().checked(QUERY)?);
-    let (platform, version) = (platform.name().checked(PLATFORM_QUERY)?, platform.version().checked(PLATFORM_QUERY)?);
+    let name = device.name().checked(QUERY)?;
+    let driver = device.driver_version().checked(QUERY)?;
+    let version = platform.version().checked(PLATFORM_QUERY)?;
+    let platform = platform.name().checked(PLATFORM_QUERY)?;
     Ok(format!("{name}, {which} of {platform}, driver {driver}, {version}"))
 }
 
@@ -55,7 +57,8 @@ fn nature(Found { device, family, .. }: &Found) -> Result<Nature> {
 }
 
 fn identity(found: &Found) -> Result<BTreeMap<String, String>> {
-    let (device, mut identity) = (found.device, BTreeMap::new());
+    let device = found.device;
+    let mut identity = BTreeMap::new();
     // A processor's UUID is made from its model, and so names no one device.
     if nature(found)? != Nature::Hardware {
         return Ok(identity);

@@ -37,14 +37,16 @@ pub fn devices() -> Result<Vec<Found>> {
         Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => Vec::new(),
         platforms => platforms.checked("clGetPlatformIDs")?,
     };
-    let (mut found, mut empty) = (Vec::<Found>::new(), Vec::new());
+    let mut found = Vec::<Found>::new();
+    let mut empty = Vec::new();
     for platform in platforms {
         // A loader may list a driver twice when both a variable and an .icd file name it.
         if found.iter().any(|earlier| earlier.platform.id() == platform.id()) {
             continue;
         }
         let name = platform.name().checked("clGetPlatformInfo")?;
-        let (family, ids) = (family(&name), platform.get_devices(CL_DEVICE_TYPE_ALL).checked("clGetDeviceIDs")?);
+        let family = family(&name);
+        let ids = platform.get_devices(CL_DEVICE_TYPE_ALL).checked("clGetDeviceIDs")?;
         if ids.is_empty() {
             empty.push(format!("the platform {name} has no device; {}", remedy(&family)));
         }

@@ -71,7 +71,8 @@ fn region(format: &ImageFormat, pixels: &[u8]) -> Result<[usize; 3]> {
 
 impl Images for Context {
     fn create(&self, format: &ImageFormat, pixels: &[u8]) -> Result<Box<dyn Image>> {
-        let ([width, height, depth], layout) = (region(format, pixels)?, layout(format));
+        let [width, height, depth] = region(format, pixels)?;
+        let layout = layout(format);
         let dimensions = format.extent.len();
         let kind = [cl::CL_MEM_OBJECT_IMAGE1D, cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D][dimensions - 1];
         let listed = self.context.get_supported_image_formats(cl::CL_MEM_READ_WRITE, kind);
@@ -84,7 +85,8 @@ impl Images for Context {
         let mut description: cl::cl_image_desc = unsafe { std::mem::zeroed() };
         (description.image_type, description.image_width) = (kind, width);
         (description.image_height, description.image_depth) = (height, depth);
-        let (flags, pixels) = (cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR, pixels.as_ptr().cast_mut().cast());
+        let flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR;
+        let pixels = pixels.as_ptr().cast_mut().cast();
         // SAFETY: the pixels have the image's size, and are only read.
         let created = unsafe { cl::create_image(self.context.get(), flags, &layout, &description, pixels) };
         Ok(Box::new(ClImage { object: Object(created.checked("clCreateImage")?), format: format.clone() }))
@@ -92,7 +94,9 @@ impl Images for Context {
 
     fn read(&self, image: &dyn Image, pixels: &mut [u8]) -> Result<()> {
         let ClImage { object, format } = own(image)?;
-        let (origin, region, to) = ([0; 3], region(format, pixels)?, pixels.as_mut_ptr().cast());
+        let origin = [0; 3];
+        let region = region(format, pixels)?;
+        let to = pixels.as_mut_ptr().cast();
         // SAFETY: the pixels have the image's size, and the call blocks.
         let enqueued = unsafe {
             enqueue_read_image(

@@ -106,7 +106,8 @@ impl Context {
     }
 
     fn mapping(&self, buffer: &dyn Buffer, offset: usize, size: usize) -> Result<Mapping> {
-        let (mut start, access) = (ptr::null_mut(), CL_MAP_READ | CL_MAP_WRITE);
+        let mut start = ptr::null_mut();
+        let access = CL_MAP_READ | CL_MAP_WRITE;
         if let Some(buffer) = part(buffer, offset, size)? {
             // SAFETY: the range lies in the buffer.
             wait("clEnqueueMapBuffer", unsafe {
@@ -141,7 +142,8 @@ impl Memory for Context {
     fn view(&self, whole: &dyn Buffer, offset: usize, size: usize) -> Result<Box<dyn Buffer>> {
         within(whole.size(), offset, size)?;
         let parent: &ClBuffer = own(whole)?;
-        let (whole, offset) = (parent.whole.clone(), parent.offset + offset);
+        let whole = parent.whole.clone();
+        let offset = parent.offset + offset;
         // SAFETY: a `cl_buffer_region` is an origin and a size, and flags of zero are inherited.
         let created =
             unsafe { create_sub_buffer(whole.0, 0, CL_BUFFER_CREATE_TYPE_REGION, [offset, size].as_ptr().cast()) };
@@ -176,7 +178,8 @@ impl Memory for Context {
     }
 
     fn read(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let (size, to) = (bytes.len(), bytes.as_mut_ptr().cast());
+        let size = bytes.len();
+        let to = bytes.as_mut_ptr().cast();
         let Some(from) = part(from, offset, size)? else { return Ok(()) };
         // SAFETY: the call blocks, so the bytes outlive it.
         let enqueued =
@@ -202,7 +205,8 @@ impl Memory for Context {
     fn fill(&self, to: &dyn Buffer, offset: usize, size: usize, pattern: &[u8]) -> Result<()> {
         check_pattern(offset, size, pattern)?;
         let Some(to) = part(to, offset, size)? else { return Ok(()) };
-        let (pattern, length) = (pattern.as_ptr().cast(), pattern.len());
+        let length = pattern.len();
+        let pattern = pattern.as_ptr().cast();
         // SAFETY: the range lies in the buffer, and the pattern has the length given.
         let enqueued =
             unsafe { queue::enqueue_fill_buffer(self.queue(), to, pattern, length, offset, size, 0, ptr::null()) };

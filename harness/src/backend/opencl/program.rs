@@ -37,7 +37,8 @@ impl ClProgram {
         // A length of zero would mean that the text ends with a zero byte.
         let text = if source.text.is_empty() { "\n" } else { &source.text };
         let program = opencl3::program::Program::create_from_source(&context.context, text);
-        let (program, device) = (program.checked("clCreateProgramWithSource")?, context.device);
+        let program = program.checked("clCreateProgramWithSource")?;
+        let device = context.device;
         match build_program(program.get(), &[device.id()], &options, None, ptr::null_mut()) {
             Err(status @ (CL_BUILD_PROGRAM_FAILURE | CL_INVALID_BUILD_OPTIONS)) => {
                 let log = program.get_build_log(device.id()).unwrap_or_default();
@@ -106,7 +107,8 @@ impl Context {
             // SAFETY: the value is null or has `size` bytes, which the driver copies.
             match unsafe { set_kernel_arg(kernel.get(), index, size, value) } {
                 Err(CL_INVALID_ARG_SIZE) => {
-                    let (place, size) = (index + 1, count(size, "byte"));
+                    let place = index + 1;
+                    let size = count(size, "byte");
                     return Err(Error::Setup(format!("argument {place} of `{entry}` does not take {size}")));
                 }
                 set => set.checked("clSetKernelArg")?,
@@ -124,10 +126,13 @@ impl Compute for Context {
     fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration> {
         launch.check_dimensions()?;
         let sizes = |sizes: Option<&[usize]>| sizes.map_or(ptr::null(), <[usize]>::as_ptr);
-        let (offset, global, local) = (sizes(launch.offset), launch.global.as_ptr(), sizes(launch.local));
+        let offset = sizes(launch.offset);
+        let global = launch.global.as_ptr();
+        let local = sizes(launch.local);
         own::<ClProgram>(program)?.with_kernel(launch.entry, |kernel| {
             let _samplers = self.set_arguments(kernel, launch)?;
-            let (dimensions, started) = (launch.global.len() as u32, Instant::now());
+            let dimensions = launch.global.len() as u32;
+            let started = Instant::now();
             // SAFETY: each list has one size a dimension. What the kernel does is the worker's risk.
             let event = wait("clEnqueueNDRangeKernel", unsafe {
                 enqueue_nd_range_kernel(self.queue(), kernel.get(), dimensions, offset, global, local, 0, ptr::null())

@@ -54,7 +54,9 @@ impl<'a> Builder<'a> {
     }
 
     fn add_layer(&mut self, graph: &Graph, layer: &Layer) -> Result<()> {
-        let (vx, parent, result) = (self.vx, self.graph.handle, self.tensors[layer.result].handle());
+        let vx = self.vx;
+        let parent = self.graph.handle;
+        let result = self.tensors[layer.result].handle();
         let operands: Vec<_> = layer.operands.iter().map(|value| self.tensors[*value].handle()).collect();
         let channels = |value: usize| graph.values[value].shape[1];
         // SAFETY: every handle is alive and of the kind that its place calls for, and each

@@ -66,7 +66,8 @@ impl<'a> VxTensor<'a> {
     }
 
     fn copy(&self, host: *mut c_void, length: usize, strides: &[usize], usage: Enum) -> Result<()> {
-        let (shape, size) = (&self.port.shape, self.port.element.size());
+        let shape = &self.port.shape;
+        let size = self.port.element.size();
         // The driver reports success for a last stride that it does not obey.
         assert!(strides.len() == shape.len() && strides.last() == Some(&size));
         assert!(

@@ -29,7 +29,9 @@ pub struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     pub fn choose(form: &'a Form, samples: usize, magnitudes: Magnitudes, seed: u64) -> Result<Self, Fault> {
-        let (mut random, columns, per_item) = (Random::new(seed), form.columns(&form.arguments), form.rows_per_item());
+        let mut random = Random::new(seed);
+        let columns = form.columns(&form.arguments);
+        let per_item = form.rows_per_item();
         let defined = |values: Vec<u64>| Some(Row { expected: form.expected(&values)?, values });
         let mut rows: Vec<_> = edge_rows(&columns, &mut random).into_iter().filter_map(defined).collect();
         let edge_count = rows.len();

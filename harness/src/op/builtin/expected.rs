@@ -25,7 +25,8 @@ impl Expected {
     /// The result of `function`, for arguments that are not flushed.
     pub fn of(function: &Function, arguments: Arguments, tolerance: Tolerance) -> Self {
         let (exact, within) = tolerance.result(function, arguments);
-        let (plain, others) = (Self::near(exact, within), tolerance.alternatives(function, arguments, exact));
+        let plain = Self::near(exact, within);
+        let others = tolerance.alternatives(function, arguments, exact);
         if others.is_empty() {
             return plain;
         }

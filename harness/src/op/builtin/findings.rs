@@ -60,7 +60,8 @@ impl Findings {
 
     /// The wrong results, and the largest error among the others.
     fn compare(&mut self, calls: &Calls, mut output: &[u8]) -> (Vec<Miss>, f64) {
-        let (mut misses, mut worst) = (Vec::new(), 0.0_f64);
+        let mut misses = Vec::new();
+        let mut worst = 0.0_f64;
         for (result, slot) in calls.form.results.iter().enumerate() {
             let bytes;
             (bytes, output) = output.split_at(calls.items * slot.bytes());
@@ -68,7 +69,9 @@ impl Findings {
                 Tensor { element: element(slot.scalar), shape: vec![calls.items, slot.lanes], bytes: bytes.into() };
             self.digests += &array.digest();
             for at in 0..array.len() {
-                let (item, lane, actual) = (at / slot.lanes, at % slot.lanes, array.bits(at));
+                let item = at / slot.lanes;
+                let lane = at % slot.lanes;
+                let actual = array.bits(at);
                 match calls.expected(result, item, lane).judge(slot.scalar, actual) {
                     Ok(error) => worst = worst.max(error),
                     Err(error) => misses.push(Miss { result, item, lane, actual, error }),
@@ -147,7 +150,8 @@ fn lanes(calls: &Calls, argument: usize, miss: &Miss) -> std::ops::Range<usize> 
 }
 
 fn describe(calls: &Calls, miss: &Miss) -> String {
-    let (form, slot) = (calls.form, calls.form.results[miss.result]);
+    let form = calls.form;
+    let slot = calls.form.results[miss.result];
     let list = |index: usize, lanes: std::ops::Range<usize>| {
         let values: Vec<_> =
             lanes.map(|lane| show(form.arguments[index].scalar, calls.argument(index, miss.item, lane))).collect();

@@ -129,7 +129,9 @@ impl FunctionKeys {
 
 impl OperationKeys for Keys {
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
-        let (mut mistakes, element, cuda) = (Mistakes::default(), self.r#type, self.api == Language::Cuda);
+        let mut mistakes = Mistakes::default();
+        let element = self.r#type;
+        let cuda = self.api == Language::Cuda;
         self.function.check(element, &mut mistakes);
         let widths = self.widths.unwrap_or_else(|| WIDTHS.into());
         if widths.is_empty() || widths.iter().any(|width| !WIDTHS.contains(width)) {
@@ -152,7 +154,8 @@ impl OperationKeys for Keys {
             return Err(Mistake::new("function", message).help("leave the combination out with `exclude`").into());
         };
         let siblings = files.shared::<Siblings>();
-        let (needs, recipe) = (recipe.needs(&form), std::sync::Arc::new(recipe));
+        let needs = recipe.needs(&form);
+        let recipe = std::sync::Arc::new(recipe);
         let number = siblings.join(recipe.clone(), needs.clone());
         Ok(Box::new(Builtin { recipe, needs, siblings, number, samples, magnitudes: self.magnitudes }))
     }

@@ -31,7 +31,8 @@ fn parts(sizes: impl Iterator<Item = usize>, alignment: usize) -> Vec<Range<usiz
 }
 
 pub fn run(device: &dyn Device, attempt: &mut Attempt, built: &Built, all: &[Calls]) -> Result<Vec<Outputs>, Fault> {
-    let (memory, alignment) = (device.memory()?, attempt.device.limits.view_alignment);
+    let memory = device.memory()?;
+    let alignment = attempt.device.limits.view_alignment;
     let inputs = parts(all.iter().map(|calls| calls.arguments.len()), alignment);
     let outputs = parts(all.iter().map(Calls::result_bytes), alignment);
     let mut packed = Vec::new();
@@ -48,8 +49,10 @@ pub fn run(device: &dyn Device, attempt: &mut Attempt, built: &Built, all: &[Cal
     let launch = |index: usize| -> Result<Duration, Fault> {
         // A view reaches past its part, so that a driver which checks bounds lets an overrun show.
         let view = |of: &Guarded, part: &Range<usize>| memory.view(of.buffer(), part.start, part.len() + GAP);
-        let (output, input) = (view(&results, &outputs[index])?, view(&arguments, &inputs[index])?);
-        let (entry, branch) = (entry(built.places[index].kernel), (built.places[index].branch as i32).to_le_bytes());
+        let output = view(&results, &outputs[index])?;
+        let input = view(&arguments, &inputs[index])?;
+        let entry = entry(built.places[index].kernel);
+        let branch = (built.places[index].branch as i32).to_le_bytes();
         let launch = Launch {
             entry: &entry,
             global: &[all[index].items],

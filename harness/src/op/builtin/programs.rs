@@ -79,7 +79,8 @@ impl Layout {
     /// It depends on the case and the device, never on which tests were selected, so that a test
     /// repeated alone meets the very same code.
     fn new(members: &[Member], device: &DeviceInfo, target: &Target) -> Self {
-        let (mut drafts, mut variants) = (Vec::<(&Recipe, Draft)>::new(), HashMap::new());
+        let mut drafts = Vec::<(&Recipe, Draft)>::new();
+        let mut variants = HashMap::new();
         for (number, Member { recipe, needs }) in members.iter().enumerate() {
             if recipe.cuda != target.cuda || !needs.iter().all(|capability| device.has(capability)) {
                 continue;
@@ -150,7 +151,8 @@ impl Siblings {
         layout.take_if(|(device, _)| device != attempt.device);
         let (_, layout) =
             layout.get_or_insert_with(|| (attempt.device.clone(), Layout::new(members, attempt.device, target)));
-        let (recipe, cuda) = (&members[number].recipe, target.cuda);
+        let recipe = &members[number].recipe;
+        let cuda = target.cuda;
         if let Some((shared, places)) = layout.variants.get(&number)
             && let Some(source) = layout.sources[*shared].clone()
         {
@@ -176,7 +178,8 @@ mod tests {
 
     fn member(name: &str, widths: &[usize], per_kernel: usize, needs: &[&str]) -> Member {
         let function = FunctionKeys { name: name.into(), ..FunctionKeys::default() };
-        let (scalar, widths) = (Scalar::Signed(32), widths.into());
+        let scalar = Scalar::Signed(32);
+        let widths = widths.into();
         let recipe = Recipe { function, scalar, widths, per_kernel, options: Vec::new(), cuda: false };
         Member { recipe: recipe.into(), needs: needs.iter().map(|need| need.to_string()).collect() }
     }

@@ -97,7 +97,8 @@ pub fn edges(slot: Slot, arity: usize) -> Vec<u64> {
 
 fn integer_edges(scalar: Scalar, arity: usize) -> Vec<i128> {
     let bits = i128::from(scalar.bits());
-    let (top, half) = (1 << (bits - 1), 1 << (bits / 2));
+    let top = 1 << (bits - 1);
+    let half = 1 << (bits / 2);
     let mut edges = vec![0, 1, -1, top, top - 1, (1 << bits) / 3];
     if arity <= 3 {
         edges.extend([2, -2, top + 1, half, half - 1]);
@@ -128,8 +129,10 @@ fn integer_edges(scalar: Scalar, arity: usize) -> Vec<i128> {
 
 /// No signalling NaNs: OpenCL asks for no support of them.
 fn float_edges(format: Format, arity: usize) -> Vec<f64> {
-    let (epsilon, least, normal, largest) =
-        (format.epsilon(), format.decode(1), format.smallest_normal(), format.largest());
+    let epsilon = format.epsilon();
+    let least = format.decode(1);
+    let normal = format.smallest_normal();
+    let largest = format.largest();
     if arity > 2 {
         return vec![
             1.0,

@@ -28,11 +28,13 @@ pub struct Body {
 
 impl Body {
     pub fn of(form: &Form, cuda: bool) -> Self {
-        let (mut text, mut stores) = (String::new(), String::new());
+        let mut text = String::new();
+        let mut stores = String::new();
         let arrays =
             [(&form.arguments, &ARGUMENT_NAMES[..], "in", "const "), (&form.results, &RESULT_NAMES[..], "out", "")];
         for (slots, names, buffer, constant) in arrays {
-            let (space, mut offset) = (format!("{}{constant}", if cuda { "" } else { "global " }), 0);
+            let space = format!("{}{constant}", if cuda { "" } else { "global " });
+            let mut offset = 0;
             for (slot, name) in slots.iter().zip(names) {
                 let (element, whole) = types(*slot, cuda);
                 let _ =

@@ -80,7 +80,8 @@ pub struct Kernel {
 
 impl KernelKeys {
     pub fn check(self, format: Format, files: &Files) -> Result<Kernel, Mistakes> {
-        let (usual, mut mistakes) = (Kernel::bundled(format), Mistakes::default());
+        let usual = Kernel::bundled(format);
+        let mut mistakes = Mistakes::default();
         let parameters = self.arguments.unwrap_or(usual.parameters);
         let pointers: Vec<_> =
             [Source, Destination, Y, U, V, Uv].into_iter().filter(|pointer| parameters.contains(pointer)).collect();

@@ -51,8 +51,10 @@ impl Operation for Convert {
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let (memory, conversion) = (device.memory()?, &self.conversion);
-        let (input, planes) = (Plane::input(conversion), Plane::outputs(conversion));
+        let memory = device.memory()?;
+        let conversion = &self.conversion;
+        let input = Plane::input(conversion);
+        let planes = Plane::outputs(conversion);
         let on_host = attempt.device.api == Api::Host;
         let path = if on_host { "tables" } else { self.kernel.label() };
         attempt.evidence.path = Some(path.into());

@@ -21,7 +21,8 @@ impl Component {
         let (red, blue) = if standard == Standard::Bt601 { (2990, 1140) } else { (2126, 722) };
         let (luma, chroma, black) = if range == Range::Limited { (219, 224, 16) } else { (255, 255, 0) };
         let fixed = |span: i64, numerator: i64, denominator: i64| {
-            let (numerator, denominator) = ((span * numerator) << FRACTION_BITS, 255 * denominator);
+            let numerator = (span * numerator) << FRACTION_BITS;
+            let denominator = 255 * denominator;
             (2 * numerator + denominator).div_euclid(2 * denominator)
         };
         // Green takes up the rounding, so that white is full scale and grey has no colour.
@@ -36,7 +37,8 @@ impl Component {
     /// Of the mean of `COUNT` BGRA pixels, rounded once.
     #[inline]
     fn of<const COUNT: usize>(&self, pixels: [[u8; 4]; COUNT]) -> u8 {
-        let ([red, green, blue], shift) = (self.weights, FRACTION_BITS + COUNT.ilog2());
+        let [red, green, blue] = self.weights;
+        let shift = FRACTION_BITS + COUNT.ilog2();
         let mut sum = 1 << (shift - 1);
         for [b, g, r, _] in pixels {
             sum += red * r as i64 + green * g as i64 + blue * b as i64;
@@ -48,10 +50,13 @@ impl Component {
 /// The dense planes for dense BGRA `pixels`.
 pub fn convert(conversion: &Conversion, pixels: &[u8]) -> Vec<Vec<u8>> {
     let &Conversion { format, standard, range, width, height } = conversion;
-    let (components, pixels) = (Component::all(standard, range), pixels.as_chunks::<4>().0);
+    let components = Component::all(standard, range);
+    let pixels = pixels.as_chunks::<4>().0;
     let subsampled = |row: usize, column: usize| {
-        let (top, left) = (2 * row, column / 2 * 2);
-        let (bottom, right) = ((top + 1).min(height - 1), (left + 1).min(width - 1));
+        let top = 2 * row;
+        let left = column / 2 * 2;
+        let bottom = (top + 1).min(height - 1);
+        let right = (left + 1).min(width - 1);
         let at = |y: usize, x: usize| pixels[y * width + x];
         components[1 + column % 2].of([at(top, left), at(top, right), at(bottom, left), at(bottom, right)])
     };

@@ -33,7 +33,8 @@ impl<'a> Surface<'a> {
         let row_bytes = planes.iter().map(|plane| plane.row_bytes).max().unwrap_or(0) + padding;
         let lead = GUARD_BYTES.next_multiple_of(limits.view_alignment.max(1));
         let rows = planes.iter().map(|plane| plane.rows).sum::<usize>() + (lead + GUARD_BYTES).div_ceil(row_bytes) + 1;
-        let (least, limit) = ((row_bytes + GUARD_BYTES) * rows, limits.allocation_bytes);
+        let least = (row_bytes + GUARD_BYTES) * rows;
+        let limit = limits.allocation_bytes;
         if limit > 0 && least as u64 > limit {
             return Err(Fault::Skip(format!("needs a buffer of {least} bytes, and the device allows {limit}")));
         }
@@ -60,8 +61,10 @@ impl<'a> Surface<'a> {
         attempt: &mut Attempt,
         poison: u8,
     ) -> Result<Vec<u8>, Fault> {
-        let (plane, Rectangle { extent, from, to }) = (self.planes[index], self.upwards(index));
-        let (name, size) = (plane.name, plane.size());
+        let plane = self.planes[index];
+        let Rectangle { extent, from, to } = self.upwards(index);
+        let name = plane.name;
+        let size = plane.size();
         let bytes = staging.filled(poison, size + GUARD_BYTES);
         self.memory.read_rectangle(&*self.view, bytes, &Rectangle { extent, from: to, to: from })?;
         attempt.returned(Returned { name, bytes, payload: 0..size, element_size: 1, before: &|_| poison });
@@ -77,7 +80,8 @@ impl<'a> Surface<'a> {
 
     /// Checks that the only plane is still `dense`, and its guards whole.
     pub fn check_input(&self, dense: &[u8]) -> Result<(), Fault> {
-        let (bytes, plane) = (self.read_whole()?, self.planes[0]);
+        let bytes = self.read_whole()?;
+        let plane = self.planes[0];
         let rows = dense.chunks(plane.row_bytes).zip(bytes[self.lead..].chunks(self.pitch)).enumerate();
         let mut changed = rows.filter_map(|(row, (old, new))| Some((row, changes(old, &new[..old.len()])?)));
         match changed.next() {
@@ -95,7 +99,8 @@ impl<'a> Surface<'a> {
     }
 
     fn upwards(&self, index: usize) -> Rectangle {
-        let (Plane { row_bytes, rows, .. }, top) = (self.planes[index], self.first_row(index));
+        let Plane { row_bytes, rows, .. } = self.planes[index];
+        let top = self.first_row(index);
         Rectangle {
             extent: [row_bytes, rows, 1],
             from: Placement { origin: [0; 3], row_pitch: row_bytes, slice_pitch: row_bytes * rows },
@@ -117,7 +122,8 @@ impl<'a> Surface<'a> {
         let Some((changed, at)) = changes(&self.guards, &bytes) else { return Ok(()) };
         let inside = at.saturating_sub(self.lead);
         let index = (0..self.planes.len()).rfind(|index| self.first_row(*index) <= inside / self.pitch).unwrap_or(0);
-        let (plane, row) = (self.planes[index], inside / self.pitch - self.first_row(index));
+        let plane = self.planes[index];
+        let row = inside / self.pitch - self.first_row(index);
         let place = match at < self.lead {
             true => format!("byte {} before the start", self.lead - at),
             false => format!("row {row}, column {}", inside % self.pitch),

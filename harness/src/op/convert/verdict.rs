@@ -57,16 +57,22 @@ impl<'a> Verdict<'a> {
     }
 
     fn explain(&self, attempt: &mut Attempt, index: usize, plane: Plane, output: &Output) -> String {
-        let (expected, actual) = (&self.expected[index], &output.planes[index]);
+        let expected = &self.expected[index];
+        let actual = &output.planes[index];
         let unwritten = |at: usize| self.kept.iter().all(|output| output.planes[index][at] == output.poison);
         let wrong = |at: usize| expected[at].abs_diff(actual[at]) > self.tolerance || unwritten(at);
-        let (mut different, mut missing, mut examples) = (0, 0, String::new());
+        let mut different = 0;
+        let mut missing = 0;
+        let mut examples = String::new();
         for (number, at) in (0..plane.size()).filter(|at| wrong(*at)).enumerate() {
             *(if unwritten(at) { &mut missing } else { &mut different }) += 1;
             if number < SHOWN {
-                let (row, column, byte) = (at / plane.row_bytes, at % plane.row_bytes, |b| format!("{b} ({b:#04x})"));
+                let row = at / plane.row_bytes;
+                let column = at % plane.row_bytes;
+                let byte = |b| format!("{b} ({b:#04x})");
                 let got = if unwritten(at) { "unwritten".into() } else { format!("got {}", byte(actual[at])) };
-                let (wanted, source) = (byte(expected[at]), self.source_of(plane, row, column));
+                let wanted = byte(expected[at]);
+                let source = self.source_of(plane, row, column);
                 let _ = write!(examples, "\n  row {row}, column {column}: expected {wanted}, {got}; {source}");
             }
         }

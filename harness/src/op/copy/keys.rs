@@ -98,7 +98,8 @@ fn padded(key: &str, given: &[usize], filler: usize) -> Result<[usize; 3], Mista
 
 impl EndKeys {
     fn check(&self, table: &str, extent: [usize; 3], rectangular: bool) -> Result<End, Mistakes> {
-        let (mut mistakes, pitched) = (Mistakes::default(), self.memory == Kind::Pitched);
+        let mut mistakes = Mistakes::default();
+        let pitched = self.memory == Kind::Pitched;
         let mut refuse = |wrong: bool, key: &str, message: &str| {
             mistakes.0.extend(wrong.then(|| Mistake::new(format!("{table}.{key}"), message)));
         };
@@ -139,7 +140,8 @@ impl EndKeys {
 }
 
 fn check_pair(from: &End, to: &End, extent: [usize; 3]) -> Result<(), Mistake> {
-    let (source, target) = (from.span(extent), to.span(extent));
+    let source = from.span(extent);
+    let target = to.span(extent);
     let (key, message) = match (from.kind, to.kind) {
         (Kind::Same | Kind::Sibling, _) => ("from.memory", "only the destination can be `same` or `sibling`"),
         (from, to) if from.on_host() && to.on_host() => {
@@ -156,7 +158,8 @@ fn check_pair(from: &End, to: &End, extent: [usize; 3]) -> Result<(), Mistake> {
 }
 
 fn check_fill(pattern: &[u8], to: &End, size: Option<usize>) -> Result<(), Mistake> {
-    let (length, whole) = (pattern.len(), |bytes: usize| bytes.is_multiple_of(pattern.len()));
+    let length = pattern.len();
+    let whole = |bytes: usize| bytes.is_multiple_of(pattern.len());
     if !length.is_power_of_two() || length > MAX_PATTERN {
         Err(Mistake::new("fill", format!("a pattern has 1, 2, 4 and so on up to {MAX_PATTERN} bytes, not {length}")))
     } else if !size.is_some_and(whole) || !whole(to.placement.origin[0]) {
@@ -177,7 +180,8 @@ impl Keys {
                 return Err(Mistake::new(key, format!("give a number from 1 to {most}")));
             }
         }
-        let (threads, pattern) = (self.threads.unwrap_or(1), self.fill.as_ref().map_or(1, |fill| fill.len().max(1)));
+        let threads = self.threads.unwrap_or(1);
+        let pattern = self.fill.as_ref().map_or(1, |fill| fill.len().max(1));
         let bytes = size.div_ceil(self.pieces.unwrap_or(threads)).next_multiple_of(pattern);
         match size.div_ceil(bytes) {
             made if made < threads => {
@@ -198,7 +202,8 @@ impl OperationKeys for Keys {
             (None, Some(extent)) => padded("extent", extent, 1)?,
             _ => return Err(Mistake::new("op", "a copy needs either `size` or `extent`").into()),
         };
-        let (mut mistakes, rectangular) = (Mistakes::default(), self.extent.is_some());
+        let mut mistakes = Mistakes::default();
+        let rectangular = self.extent.is_some();
         let pieces = mistakes.note(self.pieces(extent[0]));
         let to = mistakes.note(self.to.check("to", extent, rectangular));
         let from = mistakes.note(match (self.from, self.fill) {

@@ -57,7 +57,10 @@ impl Transfer {
     fn call(&self, memory: &dyn Memory, source: Option<&mut Site>, target: &mut Site) -> backend::Result<()> {
         let to = target.end.placement;
         let from = source.as_ref().map_or(to, |source| source.end.placement);
-        let (size, start, offset, pieces) = (self.extent[0], from.origin[0], to.origin[0], self.pieces);
+        let size = self.extent[0];
+        let start = from.origin[0];
+        let offset = to.origin[0];
+        let pieces = self.pieces;
         let rectangle = self.rectangular.then_some(Rectangle { extent: self.extent, from, to });
         use Access::{Device, Host};
         match (source.map(Site::access), target.access(), &rectangle, &self.from) {
@@ -95,7 +98,9 @@ impl Transfer {
 
     /// `poison` is `None` for a source, which must not change at all.
     fn compare(&self, site: &Site, poison: Option<u8>, expected: &[u8], actual: &[u8]) -> Result<(), Fault> {
-        let (mut inside, mut around, span) = (Differences::default(), Differences::default(), site.span());
+        let mut inside = Differences::default();
+        let mut around = Differences::default();
+        let span = site.span();
         for byte in differing(0, expected, actual) {
             if site.locate(byte.0).is_some() { inside.add(byte, poison) } else { around.add(byte, None) }
         }
@@ -134,8 +139,10 @@ impl Operation for Transfer {
 
     fn skip(&self, device: &DeviceInfo) -> Option<String> {
         let size = |end: &End| (end.length(self.extent) + 3 * GUARD_BYTES) as u64;
-        let (to, from) = (size(&self.to), if let Origin::Memory(from) = &self.from { size(from) } else { 0 });
-        let (largest, limits) = (if self.shares_arena() { from + to } else { from.max(to) }, &device.limits);
+        let to = size(&self.to);
+        let from = if let Origin::Memory(from) = &self.from { size(from) } else { 0 };
+        let largest = if self.shares_arena() { from + to } else { from.max(to) };
+        let limits = &device.limits;
         let fits = |bytes: u64, limit: u64| limit == 0 || bytes <= limit;
         (!fits(largest, limits.allocation_bytes) || !fits(from + to, limits.memory_bytes))
             .then(|| "needs more memory than the device offers".into())
@@ -214,7 +221,8 @@ mod tests {
         let pieces = Pieces { bytes: 2, threads: 1 };
         let transfer = Transfer { extent: [2, 2, 2], rectangular: true, pieces, from: Origin::Memory(end), to: end };
         let (_, site) = transfer.sites(host.memory().unwrap(), 1).unwrap();
-        let (expected, span) = (vec![7; site.size()], site.span());
+        let expected = vec![7; site.size()];
+        let span = site.span();
         let compare = |poison, places: &[usize]| {
             let mut actual = expected.clone();
             places.iter().for_each(|at| actual[*at] = 0xa5);

@@ -50,7 +50,8 @@ mod tests {
 
     #[test]
     fn every_piece_is_made_once_and_every_thread_takes_part() {
-        let (pieces, made) = (Pieces { bytes: 4, threads: 3 }, Mutex::new(Vec::new()));
+        let pieces = Pieces { bytes: 4, threads: 3 };
+        let made = Mutex::new(Vec::new());
         let note = |piece| {
             made.lock().unwrap().push((piece, std::thread::current().id()));
             Ok(())

@@ -115,8 +115,8 @@ impl Site {
 
     /// The byte, row and slice of the copy at a place in the arena, unless that is a guard or padding.
     pub fn locate(&self, at: usize) -> Option<[usize; 3]> {
-        let (Placement { row_pitch, slice_pitch, .. }, offset) =
-            (self.end.placement, at.checked_sub(self.span().start)?);
+        let Placement { row_pitch, slice_pitch, .. } = self.end.placement;
+        let offset = at.checked_sub(self.span().start)?;
         let place = [offset % slice_pitch % row_pitch, offset % slice_pitch / row_pitch, offset / slice_pitch];
         (0..3).all(|axis| place[axis] < self.extent[axis]).then_some(place)
     }

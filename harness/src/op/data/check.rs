@@ -40,7 +40,8 @@ impl InputKeys {
         if let Some(name) = &self.file {
             return Ok(self.check_file(at, &files.find(&key, name)?.place)?);
         }
-        let (element, hold) = (self.element(at)?, self.hold.unwrap_or(1));
+        let element = self.element(at)?;
+        let hold = self.hold.unwrap_or(1);
         let listed = self.values.as_deref().or(self.cycle.as_deref()).map(|values| all_bits(&key, values, element));
         let listed = listed.transpose()?.or_else(|| self.special.then(|| special_values(element).into()));
         let shape = self.shape(at, element, listed.as_ref().map(|values| values.len().saturating_mul(hold)))?;
@@ -102,7 +103,8 @@ impl InputKeys {
         let mut rest = std::io::Read::take(place.open().map_err(|error| error.to_string())?, size as u64);
         let header = npy::header(&mut rest)?;
         header.check_data_size(rest.limit() as usize)?;
-        let (element, shape) = (self.element.unwrap_or(header.element), self.shape.as_ref().unwrap_or(&header.shape));
+        let element = self.element.unwrap_or(header.element);
+        let shape = self.shape.as_ref().unwrap_or(&header.shape);
         if element != header.element || *shape != header.shape {
             return Err(format!("the file holds {} {:?}, not {element} {shape:?}", header.element, header.shape));
         }
@@ -122,7 +124,8 @@ pub(super) fn only_source(at: &str, given: &[&'static str], choices: &str) -> Re
 
 fn all_bits(key: &str, values: &[Scalar], element: ElementType) -> Result<Arc<[u64]>, Mistakes> {
     const REPORTED: usize = 10;
-    let (mut bits, mut mistakes) = (Vec::with_capacity(values.len()), Mistakes::default());
+    let mut bits = Vec::with_capacity(values.len());
+    let mut mistakes = Mistakes::default();
     for (index, value) in values.iter().enumerate() {
         bits.extend(
             mistakes.note(value.bits(element).map_err(|message| Mistake::new(format!("{key}.{index}"), message))),

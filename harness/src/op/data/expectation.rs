@@ -55,7 +55,8 @@ impl OutputKeys {
 
     /// `at` is where the table stands in the case, such as `outputs.out`.
     pub fn check(mut self, at: &str, inputs: &IndexMap<String, Data>, files: &Files) -> Result<Expectation, Mistakes> {
-        let (tensor, mut mistakes) = (self.take_tensor(), Mistakes::default());
+        let tensor = self.take_tensor();
+        let mut mistakes = Mistakes::default();
         let tolerance =
             Tolerance { absolute: self.absolute, relative: self.relative, ulp: self.ulp, nan_bits: self.nan_bits };
         for (key, bound) in [("absolute", self.absolute), ("relative", self.relative), ("ulp", self.ulp)] {

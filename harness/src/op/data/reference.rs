@@ -148,7 +148,8 @@ impl Reference {
 
     pub(super) fn make(&self, element: ElementType, shape: &[usize], reseed: u64) -> Result<Tensor, Fault> {
         let arguments: Vec<_> = self.arguments.iter().map(|data| data.make(reseed)).collect::<Result<_, _>>()?;
-        let (first, count) = (&arguments[0], shape.iter().product::<usize>());
+        let first = &arguments[0];
+        let count = shape.iter().product::<usize>();
         let whole = |tensor: &Tensor, index: usize| tensor.element.to_i128(tensor.bits(index % tensor.len()));
         let mut totals = (0i128, -0f64);
         let mut running_total = |index: usize, restart: bool| {
@@ -168,7 +169,8 @@ impl Reference {
             Rule::Copy => Tensor::from_fn(element, shape, |index| first.bits(index)),
             Rule::Reverse => Tensor::from_fn(element, shape, |index| first.bits(count - 1 - index)),
             Rule::Transpose => {
-                let (rows, columns) = (first.shape[0], first.shape[1]);
+                let rows = first.shape[0];
+                let columns = first.shape[1];
                 Tensor::from_fn(element, shape, |index| first.bits(index % rows * columns + index / rows))
             }
             Rule::Sum => {

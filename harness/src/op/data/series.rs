@@ -43,7 +43,8 @@ fn real(value: Scalar, element: ElementType) -> Result<f64, String> {
 
 impl RampKeys {
     pub(super) fn recipe(self, element: ElementType) -> Result<Recipe, String> {
-        let (start, step) = (self.start.unwrap_or(Scalar::Integer(0)), self.step.unwrap_or(Scalar::Integer(1)));
+        let start = self.start.unwrap_or(Scalar::Integer(0));
+        let step = self.step.unwrap_or(Scalar::Integer(1));
         if element.is_float() {
             return Ok(Recipe::RealRamp { start: real(start, element)?, step: real(step, element)? });
         }

@@ -12,7 +12,8 @@ fn read<T: serde::de::DeserializeOwned>(table: &str) -> T {
 /// The elements that `output` expects, given the input `x`; or the first mistake.
 fn expected(x: &str, output: &str) -> Result<Vec<f64>, String> {
     let case = CaseFile::alone(Place::disk("case.toml"));
-    let (files, first) = (Files::new(&case), |mistakes: Mistakes| mistakes.0[0].message.clone());
+    let files = Files::new(&case);
+    let first = |mistakes: Mistakes| mistakes.0[0].message.clone();
     let inputs = IndexMap::from([("x".into(), read::<InputKeys>(x).check("x", &files).map_err(first)?)]);
     let tensor: Tensor =
         read::<OutputKeys>(output).check("o", &inputs, &files).map_err(first)?.values(0).unwrap().unwrap();

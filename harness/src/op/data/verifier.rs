@@ -96,7 +96,8 @@ impl<'a> Verifier<'a> {
         unwritten: &[Range<usize>],
         inputs: &[(&str, &Tensor)],
     ) -> Result<(), Fault> {
-        let (name, digest) = (self.name, self.expectation.digest(actual));
+        let name = self.name;
+        let digest = self.expectation.digest(actual);
         let by_digest = match &self.expectation.oracle {
             Oracle::Golden(_) => attempt.check_golden(name, digest),
             Oracle::Digest(expected) if *expected != digest => {

@@ -96,7 +96,8 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
     fn take_frame(&mut self, mut frame: Frame) -> Result<(), Fault> {
         let number = self.findings.shown;
         self.plan.admit(number, &frame)?;
-        let (payload, before) = (0..frame.bytes.len(), &|_| self.poison);
+        let payload = 0..frame.bytes.len();
+        let before = &|_| self.poison;
         let element_size = if frame.layout.is_rgb() { 1 } else { frame.shape.sample_bytes() };
         self.attempt().returned(Returned { name: "frames", bytes: &mut frame.bytes, payload, element_size, before });
         self.findings.shown += 1;

@@ -81,11 +81,13 @@ fn wrong_planes(
     attempt: &mut Attempt,
 ) -> Vec<String> {
     let rgb = frame.layout.is_rgb();
-    let (expected, actual) = (planes(frame, expected), planes(frame, &frame.bytes));
+    let expected = planes(frame, expected);
+    let actual = planes(frame, &frame.bytes);
     let tolerance = Tolerance { absolute: decoding.tolerance.into(), ..Tolerance::default() };
     let mut lines = Vec::new();
     for (index, name) in if rgb { ["R", "G", "B"] } else { ["Y", "U", "V"] }.into_iter().enumerate() {
-        let (expected, actual) = (&expected[index], &actual[index]);
+        let expected = &expected[index];
+        let actual = &actual[index];
         let comparison = compare(expected, actual, &tolerance);
         let Some(first) = comparison.first.first() else { continue };
         if !lines.is_empty() {
@@ -93,7 +95,8 @@ fn wrong_planes(
             continue;
         }
         let (across, down) = if rgb || index == 0 { (1, 1) } else { frame.shape.chroma.subsampling() };
-        let (x, y) = (first % expected.shape[1] * across, first / expected.shape[1] * down);
+        let x = first % expected.shape[1] * across;
+        let y = first / expected.shape[1] * down;
         lines.push(format!(
             "it goes wrong in plane {name}, in the {BLOCK}x{BLOCK} block at column {}, row {}",
             x / BLOCK,

@@ -166,7 +166,8 @@ impl Keys {
 }
 
 fn holds(layout: Layout, shape: Shape) -> bool {
-    let (subsampled, deep) = (shape.chroma == Chroma::Yuv420, shape.bit_depth > 8);
+    let subsampled = shape.chroma == Chroma::Yuv420;
+    let deep = shape.bit_depth > 8;
     match layout {
         Layout::Nv12 | Layout::Nv21 => subsampled && !deep,
         Layout::P010 => subsampled && deep,

@@ -22,7 +22,8 @@ pub fn expected(picture: &Picture, layout: Layout, colours: Colours) -> Vec<u8> 
     if !layout.is_rgb() {
         return picture.planes.concat();
     }
-    let (width, pixels) = (picture.shape.width, picture.shape.width * picture.shape.height);
+    let width = picture.shape.width;
+    let pixels = picture.shape.width * picture.shape.height;
     let convert = converter(colours, picture.shape.bit_depth);
     let places = [0, 1, 2].map(|channel| place(layout, pixels, channel));
     let mut bytes = vec![0; 3 * pixels];
@@ -43,14 +44,16 @@ pub fn place(layout: Layout, pixels: usize, channel: usize) -> (usize, usize) {
 /// The inverse of the equations in ITU-T H.273, 8.3.
 fn converter(colours: Colours, bit_depth: u8) -> impl Fn([u16; 3]) -> [u8; 3] {
     let (red_share, blue_share) = colours.weights();
-    let (scale, peak) = (f64::from(1 << (bit_depth - 8)), f64::from((1 << bit_depth) - 1));
+    let scale = f64::from(1 << (bit_depth - 8));
+    let peak = f64::from((1 << bit_depth) - 1);
     let (black, luma_range, chroma_range) =
         if colours.is_narrow() { (16.0 * scale, 219.0 * scale, 224.0 * scale) } else { (0.0, peak, peak) };
     move |[y, u, v]| {
         let luma = (f64::from(y) - black) / luma_range;
         let primary =
             |chroma, share: f64| luma + 2.0 * (1.0 - share) * (f64::from(chroma) - 128.0 * scale) / chroma_range;
-        let (red, blue) = (primary(v, red_share), primary(u, blue_share));
+        let red = primary(v, red_share);
+        let blue = primary(u, blue_share);
         let green = (luma - red_share * red - blue_share * blue) / (1.0 - red_share - blue_share);
         // The cast saturates.
         [(red * 255.0 + 0.5) as u8, (green * 255.0 + 0.5) as u8, (blue * 255.0 + 0.5) as u8]

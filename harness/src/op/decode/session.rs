@@ -67,7 +67,8 @@ impl Plan<'_> {
 
     /// Refuses a frame that cannot be compared at all.
     pub fn admit(&self, number: usize, frame: &Frame) -> Result<(), Fault> {
-        let (Frame { shape, layout, bytes }, setup) = (frame, &self.setup);
+        let Frame { shape, layout, bytes } = frame;
+        let setup = &self.setup;
         if number >= self.shown() {
             return Err(Fault::Wrong(format!("more frames came than the {} that were due", self.shown())));
         }
@@ -101,7 +102,8 @@ impl Plan<'_> {
                 reset(channels)?;
             }
             for stop_after in decoding.interrupt_after.map(Some).into_iter().chain([None]) {
-                let (shared, start) = (Mutex::new(&mut *attempt), Instant::now());
+                let shared = Mutex::new(&mut *attempt);
+                let start = Instant::now();
                 let by_samples = self.setup.layout.is_rgb();
                 let found =
                     at_once(channels, |channel| self.check(channel, &shared, round.poison, stop_after, by_samples));
@@ -167,7 +169,8 @@ impl Plan<'_> {
 
     /// Plays to the end, since a decoder that flags a frame must not hang after it. Says what noticed.
     fn play_damaged(&self, channel: &mut dyn Channel, damage: Damage, poison: u8) -> Result<&'static str, Fault> {
-        let (mut frames, mut flagged) = (0, false);
+        let mut frames = 0;
+        let mut flagged = false;
         let ending = self.play(channel, Some(damage), poison, &mut |output| {
             frames += 1;
             flagged |= matches!(output, Output::Flagged(_));
@@ -192,7 +195,8 @@ impl Plan<'_> {
         poison: u8,
         sink: Sink,
     ) -> Result<Result<(), DecodeError>, Fault> {
-        let (mut unreadable, mut frame) = (None, 0);
+        let mut unreadable = None;
+        let mut frame = 0;
         let ending = {
             let packets = self.decoding.stream.packets(&self.decoding.hidden, self.loops);
             let mut packets = packets.map_while(|packet| {

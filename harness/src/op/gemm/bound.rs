@@ -34,7 +34,9 @@ pub struct Bound {
 
 impl Bound {
     pub fn of(problem: &Problem) -> Self {
-        let (element, sums, roundings) = (problem.element, problem.arithmetic.accumulator(), problem.k as f64 + 2.0);
+        let element = problem.element;
+        let sums = problem.arithmetic.accumulator();
+        let roundings = problem.k as f64 + 2.0;
         let tf32 = problem.arithmetic == Arithmetic::Tf32;
         // Matrix units may truncate where other hardware rounds.
         let unit = unit_roundoff(sums) * if tf32 || element.size() == 2 { 2.0 } else { 1.0 };

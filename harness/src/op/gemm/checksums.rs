@@ -27,7 +27,8 @@ pub struct Checksums {
 
 impl Checksums {
     pub fn new(problem: &Problem, inputs: &Inputs) -> Self {
-        let (random, (of_line, of_position)) = (RandomState::new(), inputs.factors(problem));
+        let random = RandomState::new();
+        let (of_line, of_position) = inputs.factors(problem);
         let weights: Vec<Sum> = (0..problem.c.width).map(|at| Wrapping(random.hash_one(at).into())).collect();
         let steps = (0..problem.k).into_par_iter();
         let folded: Vec<_> = steps.map(|step| dot(&weights, |position| of_position(position, step))).collect();
@@ -44,9 +45,11 @@ impl Checksums {
 
     /// A line that is given here is certain to be wrong.
     pub fn wrong_lines(&self, problem: &Problem, bytes: &[u8]) -> Vec<usize> {
-        let (element, either_zero) = (problem.element, problem.zero_has_either_sign());
+        let element = problem.element;
+        let either_zero = problem.zero_has_either_sign();
         let is_wrong = |line: &usize| {
-            let (bytes, mut sum) = (problem.c.line(bytes, *line), Wrapping(0));
+            let bytes = problem.c.line(bytes, *line);
+            let mut sum = Wrapping(0);
             for (position, weight) in self.weights.iter().enumerate() {
                 let value = element.to_f64(element.load(bytes, position));
                 // Fractions, NaN, infinity and minus zero do not survive the trip through an integer.
@@ -74,20 +77,21 @@ mod tests {
     use crate::op::gemm::{keys::example, reference};
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn any_flipped_bit_is_traced_to_its_line(
-            m in 1usize..9, n in 1usize..70, k in 5usize..9, beta in -1..2, place: prop::sample::Index, bit in 0usize..64,
-            layout in prop::sample::select(&["row", "column"]),
-        ) {
-            let (problem, inputs) = example(&format!("type='f64'\ndata='wide'\nshape=[{m},{n},{k}]\nalpha=3\nbeta={beta}\nlayout='{layout}'"));
-            let expected = reference::lines(&problem, &inputs, &Vec::from_iter(0..problem.c.lines));
-            let mut bytes: Vec<_> = expected.iter().flat_map(|element| element.value.to_le_bytes()).collect();
-            let (checksums, wrong) = (Checksums::new(&problem, &inputs), place.index(m * n));
-            prop_assert!(checksums.wrong_lines(&problem, &bytes).is_empty());
-            bytes[wrong * 8 + bit / 8] ^= 1 << (bit % 8);
-            prop_assert_eq!(checksums.wrong_lines(&problem, &bytes), [wrong / problem.c.width]);
+            #[test]
+            fn any_flipped_bit_is_traced_to_its_line(
+                m in 1usize..9, n in 1usize..70, k in 5usize..9, beta in -1..2, place: prop::sample::Index, bit in 0usize..64,
+                layout in prop::sample::select(&["row", "column"]),
+            ) {
+                let (problem, inputs) = example(&format!("type='f64'\ndata='wide'\nshape=[{m},{n},{k}]\nalpha=3\nbeta={beta}\nlayout='{layout}'"));
+                let expected = reference::lines(&problem, &inputs, &Vec::from_iter(0..problem.c.lines));
+                let mut bytes: Vec<_> = expected.iter().flat_map(|element| element.value.to_le_bytes()).collect();
+    let checksums = Checksums::new(&problem, &inputs);
+    let wrong = place.index(m * n);
+                prop_assert!(checksums.wrong_lines(&problem, &bytes).is_empty());
+                bytes[wrong * 8 + bit / 8] ^= 1 << (bit % 8);
+                prop_assert_eq!(checksums.wrong_lines(&problem, &bytes), [wrong / problem.c.width]);
+            }
         }
-    }
 }

@@ -99,7 +99,9 @@ impl Implementation {
             Self::Library { tuning, .. } => tuning,
         };
         let &Problem { element, arithmetic, m, n, k, alpha, beta, a, b, c } = problem;
-        let (a, b, c) = (a.in_buffer(buffers[0]), b.in_buffer(buffers[1]), c.in_buffer(buffers[2]));
+        let a = a.in_buffer(buffers[0]);
+        let b = b.in_buffer(buffers[1]);
+        let c = c.in_buffer(buffers[2]);
         let column_major = problem.column_major();
         let product = Product { element, arithmetic, column_major, m, n, k, alpha, beta, a, b, c, tuning };
         Ok(device.gemm()?.multiply(&product)?)
@@ -107,7 +109,8 @@ impl Implementation {
 }
 
 fn beyond_clblast(problem: &Problem, tuning: &Tuning, device: &DeviceInfo) -> Option<String> {
-    let (group, limit) = (tuning::group_size(tuning), device.limits.group_size);
+    let group = tuning::group_size(tuning);
+    let limit = device.limits.group_size;
     match (problem.element, problem.arithmetic) {
         (ElementType::Bf16, _) => Some("CLBlast has no bf16".into()),
         (_, Arithmetic::Tf32) => Some("CLBlast has no TF32".into()),

@@ -55,7 +55,8 @@ impl Inputs {
             return Err(Mistake::new(*key, format!("with whole numbers as data, {key} must be one too"))
                 .help("or write data = \"real\""));
         }
-        let (scale, sum_bits) = (alpha.abs().max(1.0), precision(arithmetic.accumulator()));
+        let scale = alpha.abs().max(1.0);
+        let sum_bits = precision(arithmetic.accumulator());
         let room = 2f64.powi(precision(element).min(sum_bits - u32::from(data == Data::Wide)) as i32);
         let fits = |terms: usize, largest: f64| (scale * terms as f64 * largest + beta.abs()) * largest <= room;
         let inexact = || {
@@ -127,7 +128,8 @@ impl Inputs {
             return self.ordinary(self.word(matrix, line, step));
         }
         // The outermost pair of terms is wide in A, and the next in B. A pair sums to 1, -1 or 0.
-        let (word, (bits, scale)) = (self.word(matrix, line, depth), self.wide);
+        let word = self.word(matrix, line, depth);
+        let (bits, scale) = self.wide;
         let wide = (word >> (64 - bits) | 1 << (bits - 1) | 1) as f64;
         match (depth as u64 == matrix, step == depth) {
             (true, true) => wide,

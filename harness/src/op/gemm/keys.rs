@@ -76,7 +76,8 @@ impl OperationKeys for Keys {
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
         let tuning = mistakes.note(tuning::check(&self.tuning)).map(|()| self.tuning.clone()).unwrap_or_default();
-        let (name, local) = (self.implementation.as_deref().unwrap_or("library"), self.local.map_or(16, Into::into));
+        let name = self.implementation.as_deref().unwrap_or("library");
+        let local = self.local.map_or(16, Into::into);
         let implementation = mistakes.note(Implementation::named(name, tuning, local, files));
         let usual = match &implementation {
             Some(Implementation::Kernel(overlay)) => overlay.usual_arrangement(),
@@ -94,7 +95,8 @@ impl OperationKeys for Keys {
 impl Keys {
     /// `usual` says whether, unless the case does, the layout is column-major and A and B are transposed.
     fn problem(&self, usual: [bool; 3]) -> Result<(Problem, Inputs), Mistakes> {
-        let (mut mistakes, element) = (Mistakes::default(), self.element.unwrap_or(ElementType::F32));
+        let mut mistakes = Mistakes::default();
+        let element = self.element.unwrap_or(ElementType::F32);
         let arithmetic = mistakes.note(self.arithmetic(element)).unwrap_or(Arithmetic::F32);
         let [alpha, beta] = [("alpha", self.alpha.unwrap_or(1.0)), ("beta", self.beta)].map(|(key, value)| {
             let bits = Scalar::Float(value).bits(element).ok().filter(|bits| element.is_finite(*bits));
@@ -105,7 +107,9 @@ impl Keys {
         let column_major = self.layout.map_or(usual[0], |layout| layout == Layout::Column);
         let transposes = [self.transpose_a.unwrap_or(usual[1]), self.transpose_b.unwrap_or(usual[2]), false];
         let [a, b, c] = [(0, m, k), (1, k, n), (2, m, n)].map(|(index, rows, columns)| {
-            let (transposed, offset, padding) = (transposes[index], self.offsets[index], self.padding[index]);
+            let transposed = transposes[index];
+            let offset = self.offsets[index];
+            let padding = self.padding[index];
             let by_columns = column_major != transposed;
             let (lines, width) = if by_columns { (columns, rows) } else { (rows, columns) };
             Storage { element, lines, width, by_columns, transposed, offset, padding }

@@ -51,8 +51,11 @@ impl Operation for Gemm {
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let (problem, memory, api) = (&self.problem, device.memory()?, attempt.device.api);
-        let (element, inputs) = (problem.element, self.inputs.reseeded(attempt.seed));
+        let problem = &self.problem;
+        let memory = device.memory()?;
+        let api = attempt.device.api;
+        let element = problem.element;
+        let inputs = self.inputs.reseeded(attempt.seed);
         let path = self.implementation.name(api);
         attempt.work = Work {
             flops: Some(2.0 * problem.steps()),
@@ -69,12 +72,14 @@ impl Operation for Gemm {
         problem.a.fill(&mut a_bytes, |row, step| element.round(inputs.a(row, step)));
         problem.b.fill(&mut b_bytes, |step, column| element.round(inputs.b(step, column)));
         let guarded = |name, bytes: &[u8]| Guarded::new(memory, attempt, name, bytes.len());
-        let (a, b, mut c) =
-            (guarded("a", &a_bytes)?, guarded("b", &b_bytes)?, Output::new(memory, attempt, before.len())?);
+        let a = guarded("a", &a_bytes)?;
+        let b = guarded("b", &b_bytes)?;
+        let mut c = Output::new(memory, attempt, before.len())?;
         a.write(&a_bytes)?;
         b.write(&b_bytes)?;
 
-        let (mut verdict, rounds) = (Verdict::new(problem, &inputs, attempt), attempt.rounds());
+        let mut verdict = Verdict::new(problem, &inputs, attempt);
+        let rounds = attempt.rounds();
         for &round in &rounds {
             self.prepare_c(&inputs, round, &mut before);
             c.guarded.write(&before)?;

@@ -20,7 +20,8 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     pub fn new(memory: &'a dyn Memory, attempt: &Attempt, size: usize) -> Result<Self, Fault> {
         let guarded = Guarded::new(memory, attempt, "c", size)?;
-        let (mut bytes, mut guard) = (vec![0; guarded.buffer().size()], vec![0; guarded.buffer().size() - size]);
+        let mut bytes = vec![0; guarded.buffer().size()];
+        let mut guard = vec![0; guarded.buffer().size() - size];
         memory.read(guarded.buffer(), size, &mut guard)?;
         // Many threads take the page faults sooner than the driver's one.
         bytes.par_chunks_mut(1 << 20).for_each(|pages| pages.fill(0xff));
@@ -38,7 +39,8 @@ impl<'a> Output<'a> {
 
     /// What was fetched, once the guard after it is seen to be whole.
     pub fn hand_over(&mut self, attempt: &mut Attempt, element_size: usize, before: &[u8]) -> Result<&[u8], Fault> {
-        let (bytes, payload) = (&mut self.bytes[..], 0..self.size);
+        let bytes = &mut self.bytes[..];
+        let payload = 0..self.size;
         attempt.returned(Returned { name: "c", bytes, payload, element_size, before: &|at| before[at] });
         match changes(&self.guard, &self.bytes[self.size..]) {
             Some((_, at)) => Err(Fault::Damage(format!("c: the guard changed, first at byte {at} past the end"))),

@@ -43,7 +43,8 @@ impl Sum {
 
     #[inline]
     fn add_compensated(&mut self, a: f64, b: f64) {
-        let (term, before) = (a * b, self.high);
+        let term = a * b;
+        let before = self.high;
         self.add_plain(a, b);
         let taken = self.high - before;
         self.low += (before - (self.high - taken)) + (term - taken) + a.mul_add(b, -term);
@@ -52,10 +53,12 @@ impl Sum {
 
 /// These `lines` of C, one after another.
 pub fn lines(problem: &Problem, inputs: &Inputs, lines: &[usize]) -> Vec<Expected> {
-    let (width, bound) = (problem.c.width, (inputs.data == Data::Real).then(|| Bound::of(problem)));
+    let width = problem.c.width;
+    let bound = (inputs.data == Data::Real).then(|| Bound::of(problem));
     let finish = |sum: Sum, line: usize, position: usize| {
         let (row, column) = problem.c.orient(line, position);
-        let (old, mut total) = (inputs.c(row, column), Sum { low: problem.alpha * sum.low, ..Sum::default() });
+        let old = inputs.c(row, column);
+        let mut total = Sum { low: problem.alpha * sum.low, ..Sum::default() };
         total.add_compensated(problem.alpha, sum.high);
         total.add_compensated(problem.beta, old);
         let magnitude = problem.alpha.abs() * sum.magnitude + (problem.beta * old).abs();
@@ -67,7 +70,8 @@ pub fn lines(problem: &Problem, inputs: &Inputs, lines: &[usize]) -> Vec<Expecte
         let starts: Vec<_> = (0..width).step_by(TILE).collect();
         let tiles: Vec<_> = starts.par_iter().map(|start| tile(problem, inputs, lines, *start)).collect();
         for (at, slot) in expected.iter_mut().enumerate() {
-            let (index, position) = (at / width, at % width);
+            let index = at / width;
+            let position = at % width;
             *slot = finish(tiles[position / TILE][index][position % TILE], lines[index], position);
         }
     });
@@ -76,13 +80,16 @@ pub fn lines(problem: &Problem, inputs: &Inputs, lines: &[usize]) -> Vec<Expecte
 
 /// A B for some lines, at the positions from `start`.
 fn tile(problem: &Problem, inputs: &Inputs, lines: &[usize], start: usize) -> Vec<Vec<Sum>> {
-    let ((of_line, of_position), width) = (inputs.factors(problem), TILE.min(problem.c.width - start));
+    let (of_line, of_position) = inputs.factors(problem);
+    let width = TILE.min(problem.c.width - start);
     let compensated = problem.element == ElementType::F64 && inputs.data == Data::Real;
-    let (mut sums, mut factors) = (vec![vec![Sum::default(); width]; lines.len()], vec![0.0; width]);
+    let mut sums = vec![vec![Sum::default(); width]; lines.len()];
+    let mut factors = vec![0.0; width];
     for step in 0..problem.k {
         factors.iter_mut().zip(start..).for_each(|(factor, position)| *factor = of_position(position, step));
         for (sums, line) in sums.iter_mut().zip(lines) {
-            let (a, pairs) = (of_line(*line, step), sums.iter_mut().zip(&factors));
+            let a = of_line(*line, step);
+            let pairs = sums.iter_mut().zip(&factors);
             match compensated {
                 true => pairs.for_each(|(sum, b)| sum.add_compensated(a, *b)),
                 false => pairs.for_each(|(sum, b)| sum.add_plain(a, *b)),
@@ -98,7 +105,8 @@ mod tests {
 
     #[test]
     fn a_compensated_sum_keeps_what_f64_loses() {
-        let (mut sum, near_one) = (Sum::default(), 1.0 + 0.5f64.powi(30));
+        let mut sum = Sum::default();
+        let near_one = 1.0 + 0.5f64.powi(30);
         for (a, b) in [(near_one, near_one), (1.0, 0.5f64.powi(70)), (-1.0, 1.0 + 0.5f64.powi(29))] {
             sum.add_compensated(a, b);
         }

@@ -71,7 +71,8 @@ impl Storage {
 
     /// The bytes before each line that belong to no element.
     fn gaps(&self) -> impl Iterator<Item = Range<usize>> {
-        let (size, start) = (self.element.size(), |line| self.offset + line * self.leading());
+        let size = self.element.size();
+        let start = |line| self.offset + line * self.leading();
         let between = (1..self.lines).map(move |line| (start(line) - self.padding) * size..start(line) * size);
         std::iter::once(0..self.offset * size).chain(between)
     }

@@ -55,7 +55,8 @@ impl<'a> Verdict<'a> {
             Oracle::Elements(expected) => {
                 let bytes = (0..c.lines).map(|line| c.line(after, line)).collect::<Vec<_>>().concat();
                 let dense = Tensor { element: c.element, shape: vec![c.lines, c.width], bytes };
-                let (mut wrong, mut worst) = (Vec::new(), 0f64);
+                let mut wrong = Vec::new();
+                let mut worst = 0f64;
                 for (at, expected) in expected.iter().enumerate() {
                     match self.judge(expected, dense.bits(at)) {
                         Some(used) => worst = worst.max(used),
@@ -94,7 +95,8 @@ impl<'a> Verdict<'a> {
 
     /// The error as a fraction of the bound, or `None` if it is not allowed.
     fn judge(&self, expected: &Expected, bits: u64) -> Option<f64> {
-        let (element, actual) = (self.problem.element, self.problem.element.to_f64(bits));
+        let element = self.problem.element;
+        let actual = self.problem.element.to_f64(bits);
         if self.inputs.data == Data::Real {
             return Some(expected.distance(actual) / expected.bound).filter(|used| *used <= 1.0);
         }
@@ -118,7 +120,8 @@ impl<'a> Verdict<'a> {
         let wrong: Vec<_> = (0..expected.len()).filter(is_wrong).collect();
 
         let rule = if self.inputs.data == Data::Real { "within the forward error bound" } else { "exact" };
-        let (examined, lines) = (expected.len() / c.width, count(wrong_lines.len(), c.line_word()));
+        let examined = expected.len() / c.width;
+        let lines = count(wrong_lines.len(), c.line_word());
         let mut text = match examined == wrong_lines.len() {
             true => format!("c: {} of {} elements differ, in {lines} ({rule})", wrong.len(), c.lines * c.width),
             false => format!(
@@ -150,7 +153,8 @@ impl<'a> Verdict<'a> {
 
     fn describe(&self, (row, column): (usize, usize), expected: &Expected, before: u64, after: u64) -> String {
         let &Problem { element, k, alpha, beta, .. } = self.problem;
-        let (wanted, got) = (element.show(element.round(expected.value)), element.show(after));
+        let wanted = element.show(element.round(expected.value));
+        let got = element.show(after);
         let mut text = format!("[{row}, {column}] expected {wanted}, got {got}");
         if beta == 0.0 && element.is_nan(before) && element.is_nan(after) {
             return text + "; never written, or NaN came in from padding or from C, though beta is 0";

@@ -174,7 +174,9 @@ impl Group<'_> {
         let entries = (0..arms.len() as i32)
             .map(|label| self.select(selector, active, |value| value == label))
             .collect::<Result<Vec<_>, _>>()?;
-        let (mut unmatched, mut falling, mut jumps) = (active, 0, Jumps::default());
+        let mut unmatched = active;
+        let mut falling = 0;
+        let mut jumps = Jumps::default();
         for (arm, entering) in arms.iter().zip(entries) {
             unmatched &= !entering;
             falling = self.block(arm, falling | entering, &mut jumps)?;

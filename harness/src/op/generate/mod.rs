@@ -44,7 +44,8 @@ pub struct Keys {
 
 impl OperationKeys for Keys {
     fn check(self, _: &Files) -> Result<Box<dyn Operation>, Mistakes> {
-        let (seed, size) = (u64::from(self.seed), self.batch.unwrap_or(16));
+        let seed = u64::from(self.seed);
+        let size = self.batch.unwrap_or(16);
         if !(1..=MAX_BATCH).contains(&size) {
             return Err(Mistake::new("batch", format!("a program holds 1 to {MAX_BATCH} kernels")).into());
         }
@@ -84,7 +85,8 @@ impl Operation for Generate {
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         let api = attempt.device.api;
         let options = if api == Api::Cuda { &self.keys.cuda_options } else { &self.keys.opencl_options };
-        let (target, kernels) = (Target { device, api, options }, self.kernels());
+        let target = Target { device, api, options };
+        let kernels = self.kernels();
         let index = (self.seed - self.batch.start) as usize;
         attempt.evidence.path = Some("kernel".into());
 

@@ -57,7 +57,8 @@ impl Printer<'_> {
     }
 
     fn declarations(&mut self) {
-        let (kernel, dialect) = (self.kernel, self.dialect);
+        let kernel = self.kernel;
+        let dialect = self.dialect;
         if kernel.mentions(|expr| matches!(expr, Expr::Read(Place::Shared(_)))) {
             self.line(1, &format!("{} int s[{}];", dialect.shared, kernel.group_size));
         }
@@ -100,7 +101,8 @@ impl Printer<'_> {
             }
             Statement::For(header, body) => {
                 let counter = COUNTERS[header.counter];
-                let (start, limit) = (self.expr(&header.start), self.operand(&header.limit));
+                let start = self.expr(&header.start);
+                let limit = self.operand(&header.limit);
                 let step = header.step;
                 let head = format!("for (int {counter} = {start}; {counter} < {limit}; {counter} += {step})");
                 self.headed(depth, &head, body);

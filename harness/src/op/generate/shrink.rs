@@ -24,7 +24,8 @@ pub fn shrink<E>(
         let before = kernel.clone();
         for pass in passes {
             // After a success the search resumes where it was: earlier edits have just been tried.
-            let (mut candidates, mut position) = (pass(kernel), 0);
+            let mut candidates = pass(kernel);
+            let mut position = 0;
             loop {
                 let fresh =
                     candidates.iter().enumerate().skip(position).filter(|(_, candidate)| !tried.contains(*candidate));

@@ -74,7 +74,9 @@ impl Target<'_> {
 
     /// The kernel as a `kernel` case that needs no other file.
     pub fn case(&self, Solved { kernel, output }: &Solved) -> String {
-        let (api, entry, items) = (self.api, entry(0), kernel.items());
+        let api = self.api;
+        let entry = entry(0);
+        let items = kernel.items();
         let options = match self.options {
             [] => String::new(),
             options => format!(" options = {},", toml::Value::from(options.to_vec())),

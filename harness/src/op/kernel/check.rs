@@ -118,7 +118,9 @@ impl Keys {
     }
 
     fn take_parameters(&mut self, files: &Files, mistakes: &mut Mistakes) -> IndexMap<String, Parameter> {
-        let (mut inputs, mut by_value, declared) = (IndexMap::new(), Vec::new(), self.inputs.len());
+        let mut inputs = IndexMap::new();
+        let mut by_value = Vec::new();
+        let declared = self.inputs.len();
         for (name, keys) in std::mem::take(&mut self.inputs) {
             let (tensor, pass) = keys.split();
             by_value.extend((pass == Pass::Value).then(|| name.clone()));

@@ -33,7 +33,8 @@ enum Home<'a> {
 impl Workload {
     pub fn run(&self, device: &dyn Device, program: &dyn Program, attempt: &mut Attempt) -> Result<(), Fault> {
         for step in self.steps.iter().filter(|step| step.group_size() > 1) {
-            let (size, limit) = (step.group_size(), program.group_limit(&step.entry)?);
+            let size = step.group_size();
+            let limit = program.group_limit(&step.entry)?;
             if (1..size).contains(&limit) {
                 return Err(Fault::Skip(format!("needs groups of {size}, and the driver allows this kernel {limit}")));
             }
@@ -154,7 +155,8 @@ impl Resident<'_> {
     }
 
     fn check(&mut self, attempt: &mut Attempt, round: Round, inputs: &[(&str, &Tensor)]) -> Result<(), Fault> {
-        let (name, written) = (self.name, self.input.map(|input| input.bytes.as_slice()));
+        let name = self.name;
+        let written = self.input.map(|input| input.bytes.as_slice());
         let Some((verifier, element_size)) = &mut self.output else {
             let written = written.unwrap_or_default();
             return match &self.home {

@@ -84,7 +84,8 @@ impl Bounds {
         actual: &Tensor,
         inputs: &[(&str, &Tensor)],
     ) -> Result<f64, String> {
-        let (mut worst, mut wrong) = (0f64, Vec::new());
+        let mut worst = 0f64;
+        let mut wrong = Vec::new();
         for index in 0..actual.len() {
             match self.used(port, expected, index, actual.bits(index)) {
                 Some(used) => worst = worst.max(used),
@@ -94,7 +95,8 @@ impl Bounds {
         if !wrong.is_empty() {
             return Err(self.explain(port, expected, actual, &wrong, inputs));
         }
-        let (wanted, got) = (port.dequantise(&expected.raw), port.dequantise(actual));
+        let wanted = port.dequantise(&expected.raw);
+        let got = port.dequantise(actual);
         if let Some(k) = self.top_k
             && let Some((index, fault)) = misranked(&wanted, &got, item_length(port), k)
         {
@@ -114,7 +116,9 @@ impl Bounds {
 
     /// An element's error as a fraction of what is allowed, or `None` if it is not allowed.
     fn used(&self, port: &Port, expected: &Expected, index: usize, bits: u64) -> Option<f64> {
-        let (element, nearest, wanted) = (port.element, expected.raw.bits(index), expected.reals[index]);
+        let element = port.element;
+        let nearest = expected.raw.bits(index);
+        let wanted = expected.reals[index];
         if !element.is_finite(nearest) || !element.is_finite(bits) {
             return (nearest == bits || (element.is_nan(nearest) && element.is_nan(bits))).then_some(0.0);
         }
@@ -148,7 +152,8 @@ impl Bounds {
         );
         for &index in wrong.iter().take(SHOWN) {
             let [wanted, got] = [&expected.raw, actual].map(|tensor| port.element.show(tensor.bits(index)));
-            let (place, real) = (actual.coordinates(index), expected.reals[index] as f32);
+            let place = actual.coordinates(index);
+            let real = expected.reals[index] as f32;
             let _ = write!(text, "\n  {place} expected {wanted}, got {got}, {:+.2} steps from {real:?}", steps(index));
             for (name, input) in inputs.iter().filter(|(_, input)| input.shape == actual.shape) {
                 let _ = write!(text, "; {name} = {}", input.element.show(input.bits(index)));

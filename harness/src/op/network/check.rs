@@ -25,7 +25,9 @@ impl OperationKeys for Keys {
                     .into());
             }
         };
-        let (mut mistakes, mut inputs, mut outputs) = (Mistakes::default(), Vec::new(), Vec::new());
+        let mut mistakes = Mistakes::default();
+        let mut inputs = Vec::new();
+        let mut outputs = Vec::new();
         for ((name, keys), port) in self.inputs.into_iter().zip(signature.inputs) {
             inputs.extend(mistakes.note(Input::check(keys, &format!("inputs.{name}"), Port { name, ..port }, files)));
         }
@@ -50,7 +52,8 @@ impl OperationKeys for Keys {
 
 impl Keys {
     fn binaries(&self, names: &[String], files: &Files) -> Result<(Model, Signature), Mistakes> {
-        let (mut mistakes, mut binaries) = (Mistakes::default(), Vec::<Binary>::new());
+        let mut mistakes = Mistakes::default();
+        let mut binaries = Vec::<Binary>::new();
         let wrong = |message: String| Mistake::new("network.nbg", message);
         for name in names {
             let found =
@@ -78,7 +81,9 @@ impl Keys {
     }
 
     fn graph(&self, files: &Files) -> Result<(Model, Signature), Mistakes> {
-        let (mut graph, mut mistakes, mut constants) = (Graph::default(), Mistakes::default(), Vec::new());
+        let mut graph = Graph::default();
+        let mut mistakes = Mistakes::default();
+        let mut constants = Vec::new();
         for (name, keys) in &self.inputs {
             graph.inputs.extend(mistakes.note(declare(&mut graph.values, "inputs", name, keys, files)));
         }
@@ -150,7 +155,8 @@ fn add_value(values: &mut Vec<Port>, at: &str, port: Port) -> Result<usize, Mist
 }
 
 fn add_layer(graph: &mut Graph, name: &str, keys: &LayerKeys) -> Result<(), Mistake> {
-    let (at, names) = (format!("layers.{name}"), || graph.values.iter().map(|port| port.name.as_str()));
+    let at = format!("layers.{name}");
+    let names = || graph.values.iter().map(|port| port.name.as_str());
     let wrong = |message: String| Mistake::new(format!("{at}.of"), message);
     let find = |operand: &String| {
         let unknown =

@@ -88,7 +88,8 @@ impl LayerKeys {
 
     fn slide(&self, image: &Port, size: [usize; 2], stride: [usize; 2]) -> Result<(Window, Vec<usize>), String> {
         let mut shape = extents::<4>(image, "[batch, channel, height, width]")?;
-        let (dilation, pad) = (self.dilation.unwrap_or([1, 1]), self.pad.unwrap_or_default());
+        let dilation = self.dilation.unwrap_or([1, 1]);
+        let pad = self.pad.unwrap_or_default();
         let counts = [size, stride, dilation].concat();
         if counts.contains(&0) || counts.iter().chain(&pad).any(|number| *number > MAX_WINDOW) {
             return Err(format!("sizes, strides and dilations go from 1 to {MAX_WINDOW}, and padding from 0"));
@@ -131,7 +132,8 @@ fn filter<'a>(operands: &[&'a Port]) -> Result<(&'a Port, &'a Port), String> {
 }
 
 fn fully_connected((data, weights): (&Port, &Port)) -> Shaped {
-    let ([outputs, inputs], item) = (extents(weights, "[out, in]")?, data.elements() / data.shape[0]);
+    let [outputs, inputs] = extents(weights, "[out, in]")?;
+    let item = data.elements() / data.shape[0];
     if inputs != item {
         return Err(format!("an item of `{}` has {item} elements, and `{}` is for {inputs}", data.name, weights.name));
     }

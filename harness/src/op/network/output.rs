@@ -37,7 +37,8 @@ impl Output {
         has_reference: bool,
         files: &Files,
     ) -> Result<Self, Mistakes> {
-        let (described, bounds) = (keys.take_described(), Bounds::check(&keys, at, &port)?);
+        let described = keys.take_described();
+        let bounds = Bounds::check(&keys, at, &port)?;
         described.check_pins(at, &port)?;
         let wrong = |message: &str, help: &str| Err(Mistake::new(at, message).help(help).into());
         let oracle = match (described.has_elements(), keys.golden || keys.sha256.is_some()) {
@@ -57,7 +58,8 @@ impl Output {
                 return wrong("a layer needs no golden", "remove `golden`, and the host reference is used");
             }
             (false, true) => {
-                let (element, shape) = (Some(port.element), Some(port.shape.clone()));
+                let element = Some(port.element);
+                let shape = Some(port.shape.clone());
                 let digest =
                     OutputKeys { element, shape, sha256: keys.sha256, golden: keys.golden, ..OutputKeys::default() };
                 Oracle::Digest(digest.check(at, &Default::default(), files)?)
@@ -137,8 +139,8 @@ impl NearJudge<'_> {
         let (message, actual) =
             match (unwritten.first(), self.held.take(), bounds.judge(port, self.expected, &actual, inputs)) {
                 (Some(first), ..) => {
-                    let (count, place) =
-                        (unwritten.iter().map(|run| run.len()).sum::<usize>(), actual.coordinates(first.start));
+                    let count = unwritten.iter().map(|run| run.len()).sum::<usize>();
+                    let place = actual.coordinates(first.start);
                     (format!("{count} of {} elements were never written, first at {place}", actual.len()), actual)
                 }
                 (_, Some(held), _) => held,

@@ -45,7 +45,8 @@ impl Operand<'_> {
             padded.checked_sub(window.pad_before[axis]).filter(|place| *place < self.shape[2 + axis])
         };
         (0..window.size[0] * window.size[1]).map(move |tap| {
-            let (row, column) = (along(0, y, tap / window.size[1])?, along(1, x, tap % window.size[1])?);
+            let row = along(0, y, tap / window.size[1])?;
+            let column = along(1, x, tap % window.size[1])?;
             Some(self.row(batch)[(channel * self.shape[2] + row) * self.shape[3] + column])
         })
     }

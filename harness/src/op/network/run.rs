@@ -107,11 +107,13 @@ fn fetch(
     round: Round,
     attempt: Option<&mut Attempt>,
 ) -> Result<Vec<u8>, Fault> {
-    let (guard, payload) = (guard_bytes(&port.name, GUARD_BYTES), GUARD_BYTES..GUARD_BYTES + port.byte_size());
+    let guard = guard_bytes(&port.name, GUARD_BYTES);
+    let payload = GUARD_BYTES..GUARD_BYTES + port.byte_size();
     let mut bytes = [&guard[..], &vec![round.poison; payload.len()], &guard].concat();
     network.read(index, &mut bytes[payload.start..], &port.dense_strides())?;
     if let Some(attempt) = attempt {
-        let (name, element_size) = (&port.name, port.element.size());
+        let name = &port.name;
+        let element_size = port.element.size();
         attempt.returned(Returned {
             name,
             bytes: &mut bytes,
@@ -132,7 +134,8 @@ fn fetch(
 
 fn check_unchanged(port: &Port, written: &Tensor, found: &[u8]) -> Result<(), Fault> {
     let Some((changed, at)) = changes(&written.bytes, found) else { return Ok(()) };
-    let (element, index) = (port.element, at / port.element.size());
+    let element = port.element;
+    let index = at / port.element.size();
     Err(Fault::Wrong(format!(
         "{}: this input came back changed in {}, first at {}, from {} to {}",
         port.name,

@@ -23,7 +23,8 @@ pub fn misranked(expected: &[f64], actual: &[f64], length: usize, k: usize) -> O
     };
     (0..expected.len()).step_by(length).find_map(|start| {
         let mut item = start..start + length;
-        let (wanted, got) = (descending(&expected[item.clone()]), descending(&actual[item.clone()]));
+        let wanted = descending(&expected[item.clone()]);
+        let got = descending(&actual[item.clone()]);
         item.find_map(|index| match (expected[index], actual[index]) {
             (expected, actual) if expected < wanted[k - 1] && actual >= got[k - 1] => Some((index, "is among them")),
             (expected, actual) if expected > wanted[k] && actual <= got[k] => Some((index, "is not among them")),

@@ -38,7 +38,9 @@ impl Device for StandIn {
 
 impl Networks for StandIn {
     fn compile(&self, graph: &Graph, constants: &[Tensor]) -> Result<Compiled<'_>> {
-        let (mut signature, mut graph, fault) = (graph.signature(), graph.clone(), self.1);
+        let mut signature = graph.signature();
+        let mut graph = graph.clone();
+        let fault = self.1;
         let [input, output] = [graph.inputs[0], graph.outputs[0]];
         match fault {
             Planted::InputZeroPoint | Planted::OutputZeroPoint => {
@@ -106,7 +108,8 @@ impl Network for Faulty<'_> {
 fn outcomes(fault: Planted, case: &str, part: &str) -> Vec<String> {
     let suite = Suite::load(&[], &Options::default(), &|name| name.starts_with(&format!("network/{case}"))).unwrap();
     let device = StandIn(backend::open(Api::Host, 0).unwrap(), fault);
-    let (info, settings) = (device.describe().unwrap(), Settings::default());
+    let info = device.describe().unwrap();
+    let settings = Settings::default();
     let variants = suite.cases.iter().flat_map(|case| &case.variants).filter(|variant| variant.name.contains(part));
     let outcomes = variants.map(|variant| variant.operation.run(&device, &mut Attempt::new(&info, &settings, "", "")));
     outcomes.map(|outcome| outcome.map_or_else(|fault| fault.to_string(), |()| "passed".into())).collect()

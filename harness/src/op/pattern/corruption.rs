@@ -50,7 +50,8 @@ pub fn report(field: &Field, words: &Words, found: &Found, attempt: &mut Attempt
         found.first.iter().map(|wrong| Ok(field.word(wrong.offset)? != wrong.expected)).collect()
     };
     let look_again = || -> Result<_, Fault> {
-        let (addresses, stored) = (field.addresses()?, still_wrong()?);
+        let addresses = field.addresses()?;
+        let stored = still_wrong()?;
         field.fill(words)?;
         Ok((addresses, stored, still_wrong()?))
     };
@@ -64,12 +65,15 @@ pub fn report(field: &Field, words: &Words, found: &Found, attempt: &mut Attempt
     let (addresses, stored, repeats) =
         look_again().map_err(|fault| fault.reworded(|why| format!("{headline}; then {why}")))?;
 
-    let (mut lines, mut table) =
-        (vec![headline], String::from("seed,address,offset,expected,actual,flipped,stored,repeats\n"));
+    let mut lines = vec![headline];
+    let mut table = String::from("seed,address,offset,expected,actual,flipped,stored,repeats\n");
     for (index, wrong) in found.first.iter().enumerate() {
-        let (Corruption { offset, expected, actual }, stored, repeats) = (wrong, stored[index], repeats[index]);
+        let Corruption { offset, expected, actual } = wrong;
+        let stored = stored[index];
+        let repeats = repeats[index];
         let (buffer, at) = field.place(*offset);
-        let (address, flipped) = (addresses[buffer].wrapping_add(at as u64), expected ^ actual);
+        let address = addresses[buffer].wrapping_add(at as u64);
+        let flipped = expected ^ actual;
         table += &format!(
             "{},{address:#x},{offset:#x},{expected:#010x},{actual:#010x},{flipped:#010x},{stored},{repeats}\n",
             words.seed

@@ -38,7 +38,8 @@ impl<'a> Field<'a> {
         attempt: &mut Attempt,
         size: u64,
     ) -> Result<Self, Fault> {
-        let (memory, block) = (device.memory()?, BLOCK_BYTES as u64);
+        let memory = device.memory()?;
+        let block = BLOCK_BYTES as u64;
         let stride = (attempt.device.limits.allocation_bytes / 2).clamp(block, MAX_BUFFER_BYTES) / block * block;
         let mut buffers = Vec::new();
         for start in (0..size).step_by(stride as usize) {
@@ -75,7 +76,8 @@ impl<'a> Field<'a> {
         let mut time = Duration::ZERO;
         for (number, (buffer, length)) in (0..).zip(&self.buffers) {
             buffer.prepare(*length, POISON)?;
-            let (first_block, [low, high]) = (number * (self.stride / BLOCK_BYTES as u64) as u32, words.seed_halves());
+            let first_block = number * (self.stride / BLOCK_BYTES as u64) as u32;
+            let [low, high] = words.seed_halves();
             let values = [first_block, low, high, words.inversion, words.pattern as u32].map(u32::to_le_bytes);
             let (entry, local, values) = match words.pattern {
                 Pattern::Product => ("product", Some(&[GROUP][..]), &values[..4]),
@@ -107,7 +109,8 @@ impl<'a> Field<'a> {
             if let Some(attempt) = attempt {
                 buffer.hand_over(attempt, bytes, *length, size_of::<u32>(), POISON)?;
             }
-            let (actual, mut found) = (bytemuck::cast_slice(bytes), Found::default());
+            let actual = bytemuck::cast_slice(bytes);
+            let mut found = Found::default();
             words.compare(block as u32, actual, |index, expected| {
                 found.add(Corruption { offset: start + 4 * index as u64, expected, actual: actual[index] });
             });
@@ -116,7 +119,8 @@ impl<'a> Field<'a> {
     }
 
     pub fn word(&self, offset: u64) -> Result<u32, Fault> {
-        let ((number, at), mut bytes) = (self.place(offset), [0; 4]);
+        let (number, at) = self.place(offset);
+        let mut bytes = [0; 4];
         self.memory.read(self.buffers[number].0.buffer(), at, &mut bytes)?;
         Ok(u32::from_le_bytes(bytes))
     }
@@ -134,7 +138,8 @@ impl<'a> Field<'a> {
 
     /// Where each buffer starts, as a kernel sees it.
     pub fn addresses(&self) -> Result<Vec<u64>, Fault> {
-        let (answer, mut bytes) = (self.memory.allocate(size_of::<u64>())?, [0; 8]);
+        let answer = self.memory.allocate(size_of::<u64>())?;
+        let mut bytes = [0; 8];
         let locate = |(buffer, _): &(LargeBuffer, usize)| {
             let arguments = &[Argument::Buffer(&*answer), Argument::Buffer(buffer.buffer())];
             self.compute

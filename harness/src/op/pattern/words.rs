@@ -78,7 +78,8 @@ fn fill_row(words: &Words, key: u32, row: usize, factors: &[f32], out: &mut [u32
     macro_rules! each {
         ($at:pat, $word:pat => $value:expr) => {
             for (at, word) in out.iter_mut().enumerate() {
-                let ($at, $word) = (at, *word);
+                let $at = at;
+                let $word = *word;
                 *word = $value;
             }
         };
@@ -99,14 +100,16 @@ fn fill_row(words: &Words, key: u32, row: usize, factors: &[f32], out: &mut [u32
         Pattern::Float => {
             for _ in 0..STEPS {
                 each!(_, word => {
-                    let (x, y) = (from_one_to_two(word), from_one_to_two(word >> 9));
-                    word.wrapping_mul(129) ^ (from_one_to_two((x * y).to_bits()) + x).to_bits()
-                });
+                let x = from_one_to_two(word);
+                let y = from_one_to_two(word >> 9);
+                                    word.wrapping_mul(129) ^ (from_one_to_two((x * y).to_bits()) + x).to_bits()
+                                });
             }
         }
         Pattern::Product => {
             for k in 0..DEPTH {
-                let (a, b) = (factors[k * SIDE + row], &factors[(DEPTH + k) * SIDE..][..SIDE]);
+                let a = factors[k * SIDE + row];
+                let b = &factors[(DEPTH + k) * SIDE..][..SIDE];
                 each!(at, sum => (f32::from_bits(sum) + a * b[at]).to_bits());
             }
         }

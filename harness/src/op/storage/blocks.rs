@@ -17,10 +17,11 @@ pub fn walk<T: Send, E: Send>(
     range: Range<usize>,
     visit: impl Fn(usize, &mut [u8], &mut [u8]) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    let (count, next) = (range.len().div_ceil(BLOCK_BYTES), AtomicUsize::new(0));
+    let count = range.len().div_ceil(BLOCK_BYTES);
+    let next = AtomicUsize::new(0);
     let lane = |_| {
-        let ([mut first, mut second], mut answers) =
-            ([(); 2].map(|()| vec![0; range.len().min(BLOCK_BYTES)]), Vec::new());
+        let [mut first, mut second] = [(); 2].map(|()| vec![0; range.len().min(BLOCK_BYTES)]);
+        let mut answers = Vec::new();
         loop {
             let number = next.fetch_add(1, Relaxed);
             if number >= count {

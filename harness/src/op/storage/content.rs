@@ -35,9 +35,11 @@ impl Content {
 
     /// As much of `range` as exists.
     pub fn part(&self, range: Range<usize>) -> Self {
-        let (mut runs, mut at) = (Vec::new(), 0);
+        let mut runs = Vec::new();
+        let mut at = 0;
         for &(length, mut fill) in &self.runs {
-            let (from, to) = (range.start.max(at), range.end.min(at + length));
+            let from = range.start.max(at);
+            let to = range.end.min(at + length);
             if from < to {
                 if let Fill::Random { start, .. } = &mut fill {
                     *start += from - at;
@@ -75,7 +77,8 @@ fn random_from(seed: u64, start: usize, bytes: &mut [u8]) {
     let word = |index: usize| mix(seed, index as u64).to_le_bytes();
     let (head, body) = bytes.split_at_mut((start.next_multiple_of(8) - start).min(bytes.len()));
     head.copy_from_slice(&word(start / 8)[start % 8..][..head.len()]);
-    let (first, (words, tail)) = (start.div_ceil(8), body.as_chunks_mut::<8>());
+    let first = start.div_ceil(8);
+    let (words, tail) = body.as_chunks_mut::<8>();
     for (index, slot) in words.iter_mut().enumerate() {
         *slot = word(first + index);
     }
@@ -89,21 +92,22 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn the_recipe_follows_plain_bytes(writes in prop::collection::vec((0..99usize, 0..40usize, 1..40usize), 1..8)) {
-            let (mut content, mut plain) = (Content::default(), Vec::new());
-            for (seed, (offset, start, length)) in (0..).zip(writes) {
-                let mut source = [0; 80];
-                crate::tensor::random_bytes(seed, &mut source);
-                content.overwrite(offset, &Content::random(seed, 80).part(start..start + length));
-                plain.resize(plain.len().max(offset + length), 0);
-                plain[offset..][..length].copy_from_slice(&source[start..][..length]);
+            #[test]
+            fn the_recipe_follows_plain_bytes(writes in prop::collection::vec((0..99usize, 0..40usize, 1..40usize), 1..8)) {
+    let mut content = Content::default();
+    let mut plain = Vec::new();
+                for (seed, (offset, start, length)) in (0..).zip(writes) {
+                    let mut source = [0; 80];
+                    crate::tensor::random_bytes(seed, &mut source);
+                    content.overwrite(offset, &Content::random(seed, 80).part(start..start + length));
+                    plain.resize(plain.len().max(offset + length), 0);
+                    plain[offset..][..length].copy_from_slice(&source[start..][..length]);
+                }
+                let mut bytes = vec![0xff; content.size() - 1];
+                content.generate(1, &mut bytes);
+                prop_assert_eq!(&bytes[..], &plain[1..]);
             }
-            let mut bytes = vec![0xff; content.size() - 1];
-            content.generate(1, &mut bytes);
-            prop_assert_eq!(&bytes[..], &plain[1..]);
         }
-    }
 }

@@ -41,10 +41,12 @@ impl Plan {
 
     fn check_space(&self, folder: &Path) -> Result<(), Fault> {
         let disk = rustix::fs::statvfs(folder).map_err(std::io::Error::from)?;
-        let (free, needed) = (disk.f_bavail.saturating_mul(disk.f_frsize), self.disk_bytes() as u64);
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+        let needed = self.disk_bytes() as u64;
         // Some network and FUSE file systems report no size at all.
         if disk.f_blocks > 0 && free < needed {
-            let (free, needed) = (free >> 10, needed.div_ceil(1 << 10));
+            let free = free >> 10;
+            let needed = needed.div_ceil(1 << 10);
             return Err(Fault::Error(format!(
                 "the scratch folder is too full: the test needs {needed} KiB, and {free} KiB are free; choose another with --scratch"
             )));
@@ -53,9 +55,12 @@ impl Plan {
     }
 
     fn stores<'a>(&'a self, device: &'a dyn Device, folder: &Path, seed: u64) -> Result<Vec<Store<'a>>, Fault> {
-        let (memory, storage, mut stores) = (device.memory()?, device.storage()?, Vec::new());
+        let memory = device.memory()?;
+        let storage = device.storage()?;
+        let mut stores = Vec::new();
         for (name, file) in &self.files {
-            let (access, number) = (Access { o_direct: file.o_direct, read_only: file.read_only }, stores.len());
+            let access = Access { o_direct: file.o_direct, read_only: file.read_only };
+            let number = stores.len();
             let content = Content::random(mix(seed, number as u64), file.size);
             // Numbered, so that a case's names never become paths.
             stores.push(Store::file(storage, name, &folder.join(number.to_string()), access, content)?);
@@ -96,7 +101,8 @@ impl Plan {
             self.check_space(folder.path())?;
             let mut stores = self.stores(device, folder.path(), attempt.seed)?;
             self.register_again(storage, &stores)?;
-            let (mut bytes, mut time) = (0, Duration::ZERO);
+            let mut bytes = 0;
+            let mut time = Duration::ZERO;
             for group in self.transfers.chunk_by(|_, next| next.together) {
                 let before = storage.routes();
                 let outcome = transfer::carry_out(storage, &mut stores, group, round.poison, attempt);

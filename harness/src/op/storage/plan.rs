@@ -65,7 +65,8 @@ impl Transfer {
 
     /// Why this cannot be submitted along with `earlier` ones, and still be checked afterwards.
     fn conflict(&self, earlier: &[Self]) -> Option<&'static str> {
-        let (source, target) = (self.source().store, self.target().store);
+        let source = self.source().store;
+        let target = self.target().store;
         if self.api == Submission::Sync || earlier.last().is_none_or(|last| last.api != self.api) {
             Some("`together` needs a transfer before it, both with `api = \"batch\"` or both with `api = \"stream\"`")
         } else if earlier.iter().chain([self]).any(|transfer| transfer.threads > 1) {
@@ -92,7 +93,8 @@ fn index_of<T>(key: String, name: &str, known: &IndexMap<String, T>, what: &str)
 
 impl Keys {
     fn transfer(&self, index: usize, keys: &TransferKeys) -> Result<Transfer, Mistakes> {
-        let (key, mut mistakes) = (|key: &str| format!("transfers.{index}.{key}"), Mistakes::default());
+        let key = |key: &str| format!("transfers.{index}.{key}");
+        let mut mistakes = Mistakes::default();
         let file = mistakes.note(match (&keys.read, &keys.write) {
             (Some(name), None) => index_of(key("read"), name, &self.files, "file"),
             (None, Some(name)) => index_of(key("write"), name, &self.files, "file"),
@@ -102,14 +104,16 @@ impl Keys {
             )),
         });
         let buffer = mistakes.note(index_of(key("buffer"), &keys.buffer, &self.buffers, "buffer"));
-        let (threads, pieces) = (keys.threads.unwrap_or(1), keys.pieces.or(keys.threads).unwrap_or(1));
+        let threads = keys.threads.unwrap_or(1);
+        let pieces = keys.pieces.or(keys.threads).unwrap_or(1);
         mistakes.note(bounded(key("size"), keys.size, 1, MAX_BYTES));
         mistakes.note(bounded(key("file_offset"), keys.file_offset, 0, MAX_BYTES));
         if mistakes.note(bounded(key("threads"), threads, 1, MAX_THREADS)).is_some() {
             mistakes.note(bounded(key("pieces"), pieces, threads, MAX_PIECES));
         }
         let (Some(file), Some(buffer)) = (file, buffer) else { return Err(mistakes) };
-        let (end, room) = (keys.buffer_offset.saturating_add(keys.size), self.buffers[buffer].size);
+        let end = keys.buffer_offset.saturating_add(keys.size);
+        let room = self.buffers[buffer].size;
         if keys.any_rest && keys.read.is_none() {
             mistakes.push(Mistake::new(key("any_rest"), "only a read can meet the end of a file"));
         }

@@ -75,7 +75,8 @@ fn honest(host: &dyn Device, request: Request, _: u64) -> Moved {
 
 fn run(case: &str, direct: u64, plant: Plant) -> (Result<(), Fault>, Evidence) {
     let device = Faulty { host: backend::open(Api::Host, 0).unwrap(), plant, requests: AtomicU64::new(0), direct };
-    let (folder, info) = (tempfile::tempdir().unwrap(), DeviceInfo::default());
+    let folder = tempfile::tempdir().unwrap();
+    let info = DeviceInfo::default();
     let settings = Settings { scratch: Some(folder.path().into()), ..Settings::default() };
     let mut attempt = Attempt::new(&info, &settings, "planted", "");
     let outcome = toml::from_str::<Keys>(case).unwrap().plan().unwrap().run(&device, &mut attempt);

@@ -81,7 +81,8 @@ impl<'a> Store<'a> {
         seed: u64,
     ) -> Result<Self, Fault> {
         let whole = memory.allocate(size + 2 * GUARD_BYTES)?;
-        let (view, content) = (memory.view(&*whole, GUARD_BYTES, size)?, Content::random(seed, whole.size()));
+        let view = memory.view(&*whole, GUARD_BYTES, size)?;
+        let content = Content::random(seed, whole.size());
         let registration = storage.map(|storage| storage.register(&*view)).transpose()?;
         let medium = Medium::Buffer { registration, view, whole, memory, turn: Mutex::default() };
         let mut store = Self { name, medium, content: Content::default() };

@@ -25,7 +25,8 @@ impl Transfer {
         else {
             unreachable!("stores are numbered files first")
         };
-        let (file_offset, buffer_offset) = (self.file.offset + piece.start, self.buffer.offset + piece.start);
+        let file_offset = self.file.offset + piece.start;
+        let buffer_offset = self.buffer.offset + piece.start;
         Request {
             direction: self.direction,
             file: &**handle,
@@ -39,7 +40,8 @@ impl Transfer {
 
     /// Updates the destination's recipe, and gives the number of bytes that must move.
     fn predict(&self, stores: &mut [Store]) -> usize {
-        let (source, target) = (self.source(), self.target());
+        let source = self.source();
+        let target = self.target();
         let start = stores[source.store].base() + source.offset;
         let moved = stores[source.store].content.part(start..start + if self.must_fail { 0 } else { self.size });
         let store = &mut stores[target.store];
@@ -59,7 +61,8 @@ impl Transfer {
                 Ok(got) => format!("reports {}, and should report {expected}", count(got, "byte")),
                 Err(error) => scratch_trouble(&error).map_or_else(|| Ok(format!("failed: {error}")), Err)?,
             };
-            let (size, offset) = (count(piece.len(), "byte"), self.file.offset + piece.start);
+            let size = count(piece.len(), "byte");
+            let offset = self.file.offset + piece.start;
             return Err(Fault::Wrong(format!("the request for {size} at file offset {offset} {complaint}")));
         }
         Ok(())
@@ -98,8 +101,10 @@ pub fn carry_out(
     }
     let requests =
         group.iter().flat_map(|transfer| transfer.pieces().into_iter().map(|piece| transfer.request(stores, piece)));
-    let (requests, started) = (requests.collect::<Vec<_>>(), Instant::now());
-    let (answers, time) = (submit(storage, &group[0], &requests), started.elapsed());
+    let requests = requests.collect::<Vec<_>>();
+    let started = Instant::now();
+    let answers = submit(storage, &group[0], &requests);
+    let time = started.elapsed();
     for (transfer, (_, length)) in group.iter().zip(&predictions) {
         if transfer.any_rest && answers.is_ok() {
             let store = &mut stores[transfer.buffer.store];
@@ -118,7 +123,8 @@ pub fn carry_out(
             transfer.check_counts(*length, &mut answers)?;
             let [source, target] =
                 [transfer.source(), transfer.target()].map(|spot| End::new(&stores[spot.store], spot.offset, *length));
-            let (source, mut target) = (source?, target?);
+            let source = source?;
+            let mut target = target?;
             let name = format!("{}.{}", transfer.number, stores[transfer.target().store].name);
             target.hand_over(attempt, &name, before)?;
             let digest = verify(attempt, &source, &target, poison)?;

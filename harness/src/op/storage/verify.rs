@@ -24,7 +24,8 @@ pub struct End<'a> {
 
 impl<'a> End<'a> {
     pub fn new(store: &'a Store<'a>, offset: usize, length: usize) -> Result<Self, Fault> {
-        let (size, expected) = (store.size()?, store.content.size());
+        let size = store.size()?;
+        let expected = store.content.size();
         if size != expected {
             return Err(Fault::Wrong(format!(
                 "the file `{}` has {}, and should have {expected}",
@@ -39,8 +40,10 @@ impl<'a> End<'a> {
     /// `before` is what the store held before the transfer.
     pub fn hand_over(&mut self, attempt: &mut Attempt, name: &str, before: &Content) -> Result<(), Fault> {
         let length = self.moved.len().min(WINDOW_BYTES);
-        let (start, guard) = (self.moved.end - length, usize::from(self.moved.end < self.store.content.size()));
-        let (mut bytes, mut old) = (vec![0; length + guard], vec![0; length]);
+        let start = self.moved.end - length;
+        let guard = usize::from(self.moved.end < self.store.content.size());
+        let mut bytes = vec![0; length + guard];
+        let mut old = vec![0; length];
         self.store.read(start, &mut bytes)?;
         before.generate(start, &mut old);
         if length > 0 {
@@ -59,7 +62,8 @@ impl<'a> End<'a> {
     fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<(), Fault> {
         self.store.read(offset, bytes)?;
         let (start, window) = &self.window;
-        let (from, to) = (offset.max(*start), (offset + bytes.len()).min(start + window.len()));
+        let from = offset.max(*start);
+        let to = (offset + bytes.len()).min(start + window.len());
         if from < to {
             bytes[from - offset..to - offset].copy_from_slice(&window[from - start..to - start]);
         }
@@ -132,16 +136,21 @@ pub fn verify(attempt: &mut Attempt, source: &End, target: &End, poison: u8) -> 
     // After a wrong read on the same stream the source is wrong too, but that read is verified first.
     if changed.count > 0 {
         source.save(attempt, &changed);
-        let (title, bytes) = (source.title(), count(changed.count, "byte"));
+        let title = source.title();
+        let bytes = count(changed.count, "byte");
         return Err(
             source.fault(true, format!("the source, {title}, was changed in {bytes}{}", source.lines(&changed)))
         );
     }
-    let ((actual, wrong), around) = (target.digests(&expected, Some(poison))?, target.surroundings()?);
-    let (mut complaints, title) = (Vec::new(), target.title());
+    let (actual, wrong) = target.digests(&expected, Some(poison))?;
+    let around = target.surroundings()?;
+    let mut complaints = Vec::new();
+    let title = target.title();
     if actual != expected {
-        let (tally, lines) = (wrong.tally(target.moved.len()), target.lines(&wrong));
-        let (expected, actual) = (combined(&expected), combined(&actual));
+        let tally = wrong.tally(target.moved.len());
+        let lines = target.lines(&wrong);
+        let expected = combined(&expected);
+        let actual = combined(&actual);
         complaints.push(format!(
             "{title}: {tally}{lines}\n  SHA-256 of the source      {expected}\n  SHA-256 of the destination {actual}"
         ));

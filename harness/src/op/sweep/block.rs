@@ -51,7 +51,8 @@ impl<'a> Inspector<'a> {
     /// Makes NaNs equal, and shows `visit` each piece while it is in the cache, with its offset.
     /// Gives the digest, and how many results equal the first poison.
     pub fn digest(&self, results: &mut [u8], mut visit: impl FnMut(usize, &[u8])) -> (Digest, u32) {
-        let (mut leaves, mut like_poison) = (Vec::new(), 0);
+        let mut leaves = Vec::new();
+        let mut like_poison = 0;
         for (number, piece) in results.chunks_mut(PIECE).enumerate() {
             like_poison += lanes::settle_bytes(piece, self.task.layout(), POISONS[0]);
             leaves.extend(tree::level(piece));
@@ -61,7 +62,8 @@ impl<'a> Inspector<'a> {
     }
 
     pub fn inspect(&self, inputs: &Range<u64>, results: &mut [u8]) -> Block {
-        let (mut checker, width) = (Checker::new(&self.task.reference, &self.task.inputs), self.task.layout().bytes());
+        let mut checker = Checker::new(&self.task.reference, &self.task.inputs);
+        let width = self.task.layout().bytes();
         let mut check = |offset: usize, piece: &[u8]| {
             by_width!(width, checker.add(inputs.start + (offset / width) as u64, bytemuck::cast_slice(piece)));
         };

@@ -85,7 +85,8 @@ impl Writer<'_> {
     }
 
     fn applying(&self, source: &str, statement: &str, result: Scalar) -> String {
-        let (mut body, mut shift) = (String::new(), 0);
+        let mut body = String::new();
+        let mut shift = 0;
         for (place, (&scalar, layout)) in self.arguments.iter().zip(&self.inputs.layouts).enumerate() {
             let bits = match self.inputs.seed {
                 Some(_) => {

@@ -50,7 +50,8 @@ pub fn wrong(task: &Task, blocks: &BTreeMap<u64, Block>) -> String {
 }
 
 fn example(task: &Task, index: u64, result: u64) -> String {
-    let (reference, arguments) = (&task.reference, task.inputs.at(index));
+    let reference = &task.reference;
+    let arguments = task.inputs.at(index);
     let element = element(reference.subject.result());
     let expected = reference.expected(arguments).map_or("anything".into(), |bits| element.show(bits));
     let remark = match reference.subject {
@@ -73,7 +74,8 @@ fn example(task: &Task, index: u64, result: u64) -> String {
 
 /// Two launches gave this block different digests. It is run with each poison once more, to see where.
 pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<String, Fault> {
-    let (layout, element) = (task.layout(), element(task.reference.subject.result()));
+    let layout = task.layout();
+    let element = element(task.reference.subject.result());
     let launch = |poison| {
         rig.compute(std::slice::from_ref(block), poison)?;
         rig.fetch(0, block, |results| {

@@ -62,7 +62,8 @@ pub fn between(scalar: Scalar, least: f64, greatest: f64) -> Vec<Range<u64>> {
     let (positive, negative) = match scalar.format() {
         _ if (least..=greatest).is_empty() => return Vec::new(),
         Some(format) => {
-            let ([low, high], sign) = ([least, greatest].map(|x| format.encode(x)), 1 << (scalar.bits() - 1));
+            let [low, high] = [least, greatest].map(|x| format.encode(x));
+            let sign = 1 << (scalar.bits() - 1);
             (
                 (high < sign).then_some((if low < sign { low } else { 0 }, high)),
                 (low >= sign).then(|| (high.max(sign), low)),
@@ -70,7 +71,8 @@ pub fn between(scalar: Scalar, least: f64, greatest: f64) -> Vec<Range<u64>> {
         }
         None => {
             let (min, max) = scalar.limits();
-            let (low, high) = ((least.ceil() as i128).max(min), (greatest.floor() as i128).min(max));
+            let low = (least.ceil() as i128).max(min);
+            let high = (greatest.floor() as i128).min(max);
             let bits = |low, high| (low <= high).then(|| (scalar.wrap(low), scalar.wrap(high)));
             (bits(low.max(0), high), bits(low, high.min(-1)))
         }

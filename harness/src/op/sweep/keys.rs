@@ -166,7 +166,9 @@ impl ApiKeys {
         if self.unbounded.is_some_and(|[least, greatest]| bound == Bound::Rounded || (least..=greatest).is_empty()) {
             return mistake("unbounded", "this is [least, greatest], and goes with `ulp` or `absolute`");
         }
-        let (flush_denormals, cuda, unbounded) = (self.flush, api == Api::Cuda, self.unbounded);
+        let flush_denormals = self.flush;
+        let cuda = api == Api::Cuda;
+        let unbounded = self.unbounded;
         Ok(Reference { flush_denormals, cuda, unbounded, ..Reference::new(subject, bound) })
     }
 

@@ -43,7 +43,8 @@ impl<'a> LargeBuffer<'a> {
     }
 
     pub fn check_guards(&self, length: usize) -> Result<(), Fault> {
-        let (mut before, mut after) = (vec![0; self.leading.len()], [0; GUARD_BYTES]);
+        let mut before = vec![0; self.leading.len()];
+        let mut after = [0; GUARD_BYTES];
         self.memory.read(&*self.whole, 0, &mut before)?;
         self.memory.read(self.buffer(), length, &mut after)?;
         self.check_guard(&self.leading, &before, "before").and(self.check_guard(&self.trailing, &after, "after"))
@@ -58,7 +59,8 @@ impl<'a> LargeBuffer<'a> {
         element_size: usize,
         poison: u8,
     ) -> Result<(), Fault> {
-        let (mut bytes, size) = ([block, &[0; GUARD_BYTES][..]].concat(), block.len());
+        let mut bytes = [block, &[0; GUARD_BYTES][..]].concat();
+        let size = block.len();
         self.memory.read(self.buffer(), length, &mut bytes[size..])?;
         attempt.returned(Returned {
             name: &self.name,

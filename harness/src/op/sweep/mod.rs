@@ -77,7 +77,8 @@ impl Sweep {
     }
 
     fn block_digest<L: Lane>(&self, block: std::ops::Range<u64>) -> Option<tree::Digest> {
-        let (reference, mut leaves) = (Reference::new(self.subject, Bound::Rounded), Vec::new());
+        let reference = Reference::new(self.subject, Bound::Rounded);
+        let mut leaves = Vec::new();
         let length = tree::PIECE / size_of::<L>();
         for first in block.clone().step_by(length) {
             let results = check::expected::<L>(&reference, &self.inputs, first..block.end.min(first + length as u64))?;

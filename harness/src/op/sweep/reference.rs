@@ -170,7 +170,8 @@ impl Reference {
 
     fn judge_exactly(&self, argument: u64, result: u64) -> Verdict {
         let Some(expected) = self.expected([argument, 0, 0]) else { return Verdict::Unspecified };
-        let (from, to) = (self.arguments[0], self.subject.result());
+        let from = self.arguments[0];
+        let to = self.subject.result();
         let is_flushed = |scalar: Scalar, bits| {
             self.flush_denormals && scalar == Scalar::Float(Format::F32) && Format::F32.is_denormal(scalar.value(bits))
         };

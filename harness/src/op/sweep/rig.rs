@@ -39,8 +39,10 @@ pub struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(task: &'a Task, device: &'a dyn Device, info: &DeviceInfo) -> Result<Self, Fault> {
-        let (memory, compute) = (device.memory()?, device.compute()?);
-        let (blocks, layouts) = (task.inputs.blocks(), &task.inputs.layouts);
+        let memory = device.memory()?;
+        let compute = device.compute()?;
+        let blocks = task.inputs.blocks();
+        let layouts = &task.inputs.layouts;
         let writer = Writer {
             api: info.api,
             half_as_bits: code::is_half_storage(task.name),
@@ -108,7 +110,8 @@ impl<'a> Rig<'a> {
     }
 
     fn apply(&self, program: &dyn Program, out: &dyn Buffer, slots: usize) -> Result<Duration, Fault> {
-        let (seed, slot_length) = (self.seed.to_le_bytes(), (self.slot_length as u32).to_le_bytes());
+        let seed = self.seed.to_le_bytes();
+        let slot_length = (self.slot_length as u32).to_le_bytes();
         let launch = Launch {
             entry: code::ENTRY,
             global: &[self.slot_length / self.per_item, slots],

@@ -46,7 +46,8 @@ struct Phases(indexmap::IndexMap<String, f64>);
 
 impl Phases {
     fn time<T>(&mut self, phase: &str, work: impl FnOnce() -> T) -> T {
-        let (start, outcome) = (Instant::now(), work());
+        let start = Instant::now();
+        let outcome = work();
         *self.0.entry(phase.into()).or_default() += start.elapsed().as_secs_f64();
         outcome
     }
@@ -65,7 +66,8 @@ struct Verifier<'a> {
 }
 
 pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-    let (blocks, mut phases) = (task.inputs.blocks(), Phases::default());
+    let blocks = task.inputs.blocks();
+    let mut phases = Phases::default();
     // No later run has the seeds of a soak.
     let folder = attempt.settings.store.as_deref().filter(|_| attempt.seed == 0);
     let mut store = phases.time("store", || Store::open(folder, store::key(attempt.content, task)));
@@ -170,13 +172,15 @@ impl Verifier<'_> {
         let nearest = (0..blocks.len()).filter(eligible).min_by_key(|&at| blocks[at].start.abs_diff(WITNESS_INPUT));
         let at = nearest.unwrap_or(0);
         let slot = if self.hasher.is_some() { at.min(self.rig.slots - 1) } else { 0 };
-        let (batch, block) = (&blocks[at - slot..=at], &blocks[at]);
+        let batch = &blocks[at - slot..=at];
+        let block = &blocks[at];
         self.compute(batch, POISONS[0])?;
         let claimed = self.claims(batch)?[slot];
 
         let Self { rig, inspector, phases, .. } = self;
         let inspect = |results: &mut [u8]| {
-            let (length, element_size) = (batch.len() * rig.slot_bytes, task.layout().bytes());
+            let length = batch.len() * rig.slot_bytes;
+            let element_size = task.layout().bytes();
             let whole = rig.results.hand_over(attempt, results, length, element_size, POISONS[0]);
             whole.map(|()| inspector.inspect(block, results))
         };

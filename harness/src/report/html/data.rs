@@ -52,7 +52,8 @@ impl<'a> Data<'a> {
         let mut entries: Vec<_> = outline.entries.iter().collect();
         entries.sort_by_key(|entry| entry.kind);
         for entry in entries {
-            let (case, column) = (data.cases.insert_full(&entry.test.case).0, data.columns.insert_full(entry.device).0);
+            let case = data.cases.insert_full(&entry.test.case).0;
+            let column = data.columns.insert_full(entry.device).0;
             let name = crate::verdict::fleet::variant_name(entry.test);
             let variant = name.strip_prefix(&entry.test.case).unwrap_or(name).trim_start_matches("::");
             let shown = data.show(entry);

@@ -17,7 +17,9 @@ const SCRIPT: &str = concat!(include_str!("plots.js"), include_str!("page.js"));
 const OPEN_ROWS: usize = 16;
 
 pub fn write(outline: &Outline, to: &mut dyn Write) -> io::Result<()> {
-    let (verdict, tally, subject) = (outline.verdict, escape(&outline.tally()), escape(&outline.subject));
+    let verdict = outline.verdict;
+    let tally = escape(&outline.tally());
+    let subject = escape(&outline.subject);
     let script_digest = BASE64_STANDARD.encode(Sha256::digest(SCRIPT));
     writeln!(
         to,
@@ -41,7 +43,8 @@ pub fn write(outline: &Outline, to: &mut dyn Write) -> io::Result<()> {
         let timing = escape(&outline.timing);
         write!(to, r#"<details><summary><h2>Timing</h2></summary><pre class="scroll">{timing}</pre></details>"#)?;
     }
-    let (listed, all) = (outline.entries.len(), outline.kinds.iter().map(|kind| kind.count).sum::<usize>());
+    let listed = outline.entries.len();
+    let all = outline.kinds.iter().map(|kind| kind.count).sum::<usize>();
     if listed < all {
         write!(to, r#"<p class="aside">Below are the {listed} tests of {all} that matter most.</p>"#)?;
     }

@@ -21,7 +21,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn open(opening: Opening) -> Result<Self, String> {
-        let (api, wanted) = (opening.device.info.api, &opening.device);
+        let api = opening.device.info.api;
+        let wanted = &opening.device;
         let open = || -> backend::Result<_> {
             if backend::count(api)? <= wanted.index {
                 return Err(backend::Error::Refused("the driver no longer lists it".into()));

@@ -30,7 +30,8 @@ fn serve() -> io::Result<()> {
     // A core dump of a driver takes gigabytes and minutes, in a folder that is not ours.
     let core = rustix::process::Resource::Core;
     rustix::process::setrlimit(core, rustix::process::Rlimit { current: Some(0), ..rustix::process::getrlimit(core) })?;
-    let (mut bench, mut watches) = (None, None);
+    let mut bench = None;
+    let mut watches = None;
     for request in listen(socket.try_clone()?) {
         let mut reply = match request {
             Request::Probe(api) => serde_json::to_vec(&probe(api)),

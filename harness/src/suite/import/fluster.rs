@@ -66,7 +66,9 @@ pub fn load(text: &str, files: &Files, options: &Options) -> Result<Vec<Variant>
         timeout: Some(Seconds(TIME_LIMIT)),
         ..Header::default()
     };
-    let (mut variants, mut mistakes, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut variants = Vec::new();
+    let mut mistakes = Vec::new();
+    let mut names = HashSet::new();
     for vector in &suite.test_vectors {
         let name = vector.name.replace(|c: char| c.is_whitespace() || c.is_control() || c == ':', "_");
         if !names.insert(name.clone()) {

@@ -30,7 +30,8 @@ pub fn load(parts: &[Part]) -> anyhow::Result<Run> {
 }
 
 fn load_part(part: &Part, pooled: bool) -> anyhow::Result<Run> {
-    let (mut run, folder) = (Run::load(&part.path)?, part.folder());
+    let mut run = Run::load(&part.path)?;
+    let folder = part.folder();
     run.finished &= run.tests.len() >= run.planned;
     let host = &run.machine.hostname;
     for test in &mut run.tests {

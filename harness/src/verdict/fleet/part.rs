@@ -71,7 +71,8 @@ fn runs_below(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
     if fs::metadata(path)?.is_file() {
         return Ok(vec![path.into()]);
     }
-    let (mut runs, mut walk) = (Vec::new(), WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter());
+    let mut runs = Vec::new();
+    let mut walk = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = walk.next().transpose()? {
         if [RESULTS, JOURNAL].iter().any(|file| entry.path().join(file).is_file()) {
             runs.push(entry.into_path());

@@ -80,14 +80,16 @@ impl Peers {
     fn enrol(&mut self, device: &Device) -> (usize, u32) {
         let info = device.info.clone();
         let entry = self.0.entry(Model { api: info.api, name: info.name, driver: info.driver, stack: info.stack });
-        let (group, devices) = (entry.index(), &mut entry.or_default().devices);
+        let group = entry.index();
+        let devices = &mut entry.or_default().devices;
         devices.push(device.id.clone());
         (group, devices.len() as u32 - 1)
     }
 
     /// The groups, largest first, and the oddities, gravest first.
     pub fn finish(self) -> (Vec<Group>, Vec<Oddity>) {
-        let (mut groups, mut oddities) = (Vec::new(), BTreeMap::new());
+        let mut groups = Vec::new();
+        let mut oddities = BTreeMap::new();
         for (model, Members { devices, tests }) in self.0 {
             for ((test, _), seen) in &tests {
                 let passed: Vec<_> = seen.iter().filter(|seen| seen.status == Status::Pass).collect();

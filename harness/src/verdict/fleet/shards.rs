@@ -9,7 +9,8 @@ use crate::text::some_of;
 
 /// A set is an unsharded run, or each shard of one run once.
 pub fn whole_sets(parts: Vec<Part>) -> anyhow::Result<Vec<Vec<Part>>> {
-    let (mut sets, mut by_plan) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    let mut sets = Vec::new();
+    let mut by_plan = BTreeMap::<_, Vec<_>>::new();
     for part in parts {
         match part.selection.shard {
             None => sets.push(vec![part]),
@@ -70,7 +71,8 @@ fn check_alike(set: &[Part]) -> anyhow::Result<()> {
             .map(|device| format!("{} ({}, {})", device.id, device.info.name, device.info.driver))
             .collect()
     };
-    let (first, ours) = (&set[0], devices(&set[0]));
+    let first = &set[0];
+    let ours = devices(&set[0]);
     for other in set {
         let theirs = devices(other);
         ensure!(

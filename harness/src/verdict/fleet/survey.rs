@@ -27,7 +27,9 @@ pub struct Survey {
 
 impl Survey {
     pub fn of(fleet: &Fleet) -> anyhow::Result<Self> {
-        let (mut survey, mut peers, mut plans) = (Self::default(), Peers::default(), BTreeSet::new());
+        let mut survey = Self::default();
+        let mut peers = Peers::default();
+        let mut plans = BTreeSet::new();
         fleet.each_run(|member, mut run| {
             peers.observe(&run);
             plans.insert(run.plan.clone());

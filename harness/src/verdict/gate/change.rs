@@ -80,7 +80,8 @@ impl Change {
 }
 
 fn drift(old: &Test, new: &Test) -> Vec<String> {
-    let (before, after) = (&old.evidence, &new.evidence);
+    let before = &old.evidence;
+    let after = &new.evidence;
     let mut drift = Vec::new();
     let changed =
         before.digests.iter().filter(|(output, old)| after.digests.get(*output).is_some_and(|new| new != *old));
@@ -113,7 +114,8 @@ fn changed_ranges(old: &Test, new: &Test) -> Vec<String> {
 
 /// The percentage and its description, for a test that is slower by at least `limit` percent.
 pub fn slowdown(old: &Test, new: &Test, limit: f64) -> Option<(f64, String)> {
-    let (before, after) = (Spread::of(old)?, Spread::of(new)?);
+    let before = Spread::of(old)?;
+    let after = Spread::of(new)?;
     let percent = after.slower_than(&before, limit)?;
     let [old_time, new_time] =
         [before, after].map(|it| std::time::Duration::try_from_secs_f64(it.median).unwrap_or_default());

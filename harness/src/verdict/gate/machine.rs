@@ -15,7 +15,8 @@ pub fn compare(
     policy: &Policy,
     pairs: &[Pair],
 ) -> anyhow::Result<Comparison> {
-    let (existed, exists) = (before.is_some(), after.is_some());
+    let existed = before.is_some();
+    let exists = after.is_some();
     let [mut before, mut after] = [before, after].map(|run| run.unwrap_or(Run { finished: true, ..Run::default() }));
     let prefix = name.map_or(String::new(), |name| format!("{name}/"));
     let mut comparison =
@@ -74,7 +75,8 @@ impl Judge<'_> {
     fn runs(&mut self, before: &Run, after: &Run) {
         for (side, run, effect) in [("BEFORE", before, Effect::Warn), ("AFTER", after, Effect::Block)] {
             if !run.finished {
-                let (done, planned) = (run.tests.len(), run.planned);
+                let done = run.tests.len();
+                let planned = run.planned;
                 self.machine_notice(effect, &format!("{side} is unfinished: {done} of {planned} tests have a result"));
             }
         }
@@ -94,7 +96,8 @@ impl Judge<'_> {
 
     fn device(&mut self, index: usize, after: &Run, machine_is_in_both: bool) {
         let Comparison { devices, stack: differences, waived, .. } = &mut *self.comparison;
-        let (pair, mut notices) = (&devices[index], Vec::new());
+        let pair = &devices[index];
+        let mut notices = Vec::new();
         match (&pair.before, &pair.after) {
             (Some(old), Some(new)) => {
                 for difference in stack::differences(&stack::of_device(old), &stack::of_device(new)) {

@@ -102,7 +102,8 @@ fn conclude(comparison: &mut Comparison, policy: &Policy) {
         comparison.notice(Effect::Warn, "no accelerator was compared");
     }
     for (index, waiver) in policy.waivers.iter().enumerate() {
-        let (subject, date) = (waiver.subject(), &waiver.expires.text);
+        let subject = waiver.subject();
+        let date = &waiver.expires.text;
         let state = match comparison.waived.get(&index) {
             _ if waiver.expires.is_past => format!("expired on {date}"),
             None => "excused nothing".into(),

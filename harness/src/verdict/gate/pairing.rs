@@ -132,7 +132,8 @@ mod tests {
 
     #[test]
     fn the_user_settles_what_is_ambiguous() {
-        let (before, after) = (devices(&["pocl/a", "pocl/b"]), devices(&["pocl/c", "pocl/d"]));
+        let before = devices(&["pocl/a", "pocl/b"]);
+        let after = devices(&["pocl/c", "pocl/d"]);
         assert!(pair(&before, &after, &[]).unwrap_err().to_string().contains("--pair opencl-pocl-0=opencl-pocl-1"));
         let chosen = "opencl-pocl-0=opencl-pocl-1".parse().unwrap();
         assert_eq!(pair(&before, &after, &[chosen]).unwrap(), [Some(1), Some(0)]);

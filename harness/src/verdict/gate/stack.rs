@@ -39,7 +39,8 @@ pub fn of_machine(run: &Run) -> Facts {
 }
 
 pub fn of_device(device: &Device) -> Facts {
-    let (info, nature) = (&device.info, device.info.nature.to_string());
+    let info = &device.info;
+    let nature = device.info.nature.to_string();
     let mut facts = single([("name", Some(&info.name)), ("driver", Some(&info.driver)), ("nature", Some(&nature))]);
     facts.extend(single(info.stack.iter().map(|(name, version)| (name.as_str(), version.as_ref()))));
     facts.extend(single(

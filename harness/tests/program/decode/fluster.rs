@@ -23,7 +23,8 @@ fn suite(codec: &str, vectors: &[(&str, &str, &str)]) -> String {
 }
 
 fn each_vector_is_a_test(bench: &mut Bench) {
-    let (upper, other) = (SMALL_MD5.to_uppercase(), "0".repeat(32));
+    let upper = SMALL_MD5.to_uppercase();
+    let other = "0".repeat(32);
     let vectors = [
         ("right", "a.bit", &*upper),
         ("wrong", "a.bit", &other),
@@ -69,7 +70,8 @@ fn public_vectors_and_streams_match(bench: &mut Bench) {
     let video = PathBuf::from(env::var_os("PROOFMARK_TEST_SHARED").unwrap()).join("video");
     for line in fs::read_to_string(video.join("streams/MANIFEST.tsv")).unwrap().lines().skip(1) {
         let columns: Vec<_> = line.split('\t').collect();
-        let (file, md5) = (video.join("streams").join(columns[0]), columns[7]);
+        let file = video.join("streams").join(columns[0]);
+        let md5 = columns[7];
         bench.write(&format!("cases/{}.toml", columns[0]), format!("op = 'decode'\nstream = {file:?}\nmd5 = '{md5}'"));
     }
     let vectors = video.join("test_suites/h.264/JVT-AVC_V1.json");

@@ -85,7 +85,8 @@ fn goldens_agree_with_ffmpeg(bench: &mut Bench) {
 /// The most memory that a run's workers had, in KiB.
 fn peak_memory(command: &mut Command) -> usize {
     let mut run = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let (mut peak, read) = (0, |path: String| fs::read_to_string(path).unwrap_or_default());
+    let mut peak = 0;
+    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
     while run.try_wait().unwrap().is_none() {
         for process in fs::read_dir("/proc").unwrap().flatten() {
             let status = read(format!("{}/status", process.path().display()));

@@ -34,7 +34,8 @@ impl Claim {
             .find(|claim| (claim.codec, claim.chroma, claim.bit_depth) == (codec, shape.chroma, shape.bit_depth))
             .filter(|_| !sequence.extended_profile)
             .ok_or_else(|| format!("the device does not decode {sequence}"))?;
-        let ([narrowest, lowest], [widest, tallest]) = (claim.smallest, claim.largest);
+        let [narrowest, lowest] = claim.smallest;
+        let [widest, tallest] = claim.largest;
         if !(narrowest..=widest).contains(&coded_width) || !(lowest..=tallest).contains(&coded_height) {
             return Err(format!(
                 "the device does not decode {sequence}: it takes {narrowest}x{lowest} to {widest}x{tallest}"

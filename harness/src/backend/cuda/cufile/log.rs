@@ -22,8 +22,8 @@ pub fn divert() {
 /// This process's lines, since a log of the user's may be shared.
 pub fn lines() -> Vec<String> {
     let path = std::env::var_os(VARIABLE).filter(|path| Path::new(path).is_file());
-    let (log, own) =
-        (path.and_then(|path| fs::read(path).ok()).unwrap_or_default(), format!("[pid={} ", std::process::id()));
+    let log = path.and_then(|path| fs::read(path).ok()).unwrap_or_default();
+    let own = format!("[pid={} ", std::process::id());
     String::from_utf8_lossy(&log).lines().filter(|line| line.contains(&own)).map(String::from).collect()
 }
 

@@ -94,7 +94,8 @@ impl CuFile {
     }
 
     fn register_file(&self, file: &File) -> Result<(Opaque, Status)> {
-        let (mut handle, mut descriptor) = (Opaque::default(), Descriptor::of(file.as_raw_fd()));
+        let mut handle = Opaque::default();
+        let mut descriptor = Descriptor::of(file.as_raw_fd());
         self.context.bind()?;
         // SAFETY: this is the declared type, and the call writes one handle.
         let status = unsafe {
@@ -133,7 +134,8 @@ impl Storage for CuFile {
         let (handle, status) = self.register_file(&file)?;
         match status.check("cuFileHandleRegister") {
             Err(Error::Refused(why)) => {
-                let (lines, kind) = (log::lines(), log::file_system(&file).unwrap_or_else(|| "of unknown type".into()));
+                let lines = log::lines();
+                let kind = log::file_system(&file).unwrap_or_else(|| "of unknown type".into());
                 let diagnosis = log::diagnosis(&kind, &lines.concat());
                 Err(Error::Setup(format!(
                     "cuFile refuses the scratch folder: {diagnosis}\n  {why}{}",

@@ -51,7 +51,8 @@ mod tests {
         // Release 1.15 has the second GPU's record at byte 1280.
         let mut words = [0; 625];
         words[160..162].fill(u64::MAX);
-        let (nvidia_fs_reads, posix_writes) = (64 / 8, 176 / 8);
+        let nvidia_fs_reads = 64 / 8;
+        let posix_writes = 176 / 8;
         (words[129 + nvidia_fs_reads], words[160 + nvidia_fs_reads], words[160 + posix_writes]) = (100, 3, 5);
         assert_eq!(tally(&words, [0xff; 16]), Some(Routes { direct: 3, compatibility: 5, bounce_buffer: 0 }));
         assert_eq!(tally(&words, [1; 16]), None);

@@ -38,13 +38,15 @@ pub fn blocking(library: Library, request: &Request) -> Result<Moved> {
 /// After an error the batch is left alone, since entries may be in flight. The worker is replaced then.
 pub fn batch(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
     let entry = |(cookie, request): (usize, &Request)| {
-        let (Request { file_offset, size, .. }, (file, base)) = (*request, ends(request)?);
+        let Request { file_offset, size, .. } = *request;
+        let (file, base) = ends(request)?;
         let buffer_offset = buffer_offset(request);
         let opcode = (request.direction == Direction::Write).into();
         Ok(BatchEntry { mode: abi::BATCH_MODE, base, file_offset, buffer_offset, size, file, opcode, cookie })
     };
     let mut entries = requests.iter().enumerate().map(entry).collect::<Result<Vec<_>>>()?;
-    let (mut batch, count) = (Opaque::default(), entries.len() as c_uint);
+    let mut batch = Opaque::default();
+    let count = entries.len() as c_uint;
     let mut answers: Vec<Option<Moved>> = requests.iter().map(|_| None).collect();
     // SAFETY: these are the declared types, every range lies in its buffer, and both lists have `count` items.
     unsafe {
@@ -54,7 +56,8 @@ pub fn batch(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
         let status = library.function::<abi::BatchStatus>("cuFileBatchIOGetStatus")?;
         // A batch that never ends is the supervisor's to time out.
         while answers.iter().any(Option::is_none) {
-            let (mut events, mut ready) = (vec![BatchEvent::default(); entries.len()], count);
+            let mut events = vec![BatchEvent::default(); entries.len()];
+            let mut ready = count;
             let mut patience = libc::timespec { tv_sec: 1, tv_nsec: 0 };
             status(batch, 1, &mut ready, events.as_mut_ptr(), &mut patience).check("cuFileBatchIOGetStatus")?;
             events.iter().take(ready as usize).try_for_each(|event| record(event, &mut answers))?;
@@ -101,8 +104,8 @@ pub fn stream(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
         library.function::<abi::RegisterStream>("cuFileStreamRegister")?(stream, 0).check("cuFileStreamRegister")?;
         for (index, request) in requests.iter().enumerate() {
             let name = if request.direction == Direction::Read { "cuFileReadAsync" } else { "cuFileWriteAsync" };
-            let ((file, base), Slot { size, file_offset, buffer_offset, result }) =
-                (ends(request)?, &mut *first.add(index));
+            let (file, base) = ends(request)?;
+            let Slot { size, file_offset, buffer_offset, result } = &mut *first.add(index);
             library.function::<abi::Queued>(name)?(file, base, size, file_offset, buffer_offset, result, stream)
                 .check(name)?;
         }

@@ -39,8 +39,11 @@ impl<'a> NvdecChannel<'a> {
 impl Channel for NvdecChannel<'_> {
     fn play(&mut self, playback: Playback<'_>) -> Result<(), DecodeError> {
         self.nvdec.context.bind()?;
-        let (cuvid, codec) = (&self.nvdec.cuvid, codec_number(self.setup.codec));
-        let (sink, poison, hidden_surfaces) = (playback.sink, playback.poison, HashSet::new());
+        let cuvid = &self.nvdec.cuvid;
+        let codec = codec_number(self.setup.codec);
+        let sink = playback.sink;
+        let poison = playback.poison;
+        let hidden_surfaces = HashSet::new();
         let mut session = Session { channel: self, sink, poison, display: true, hidden_surfaces, ending: None };
         // The callbacks use it too, so from here on it is reached through this pointer alone.
         let session = &raw mut session;
@@ -145,7 +148,8 @@ unsafe extern "C" fn on_display(user_data: *mut c_void, display: *mut DisplayInf
     unsafe {
         let Some(display) = display.as_ref() else { return 1 };
         Session::enter(user_data, |session| {
-            let (decoder, patience) = (session.decoder()?, session.channel.setup.patience);
+            let decoder = session.decoder()?;
+            let patience = session.channel.setup.patience;
             let output = if session.hidden_surfaces.contains(&display.index) {
                 decoder.hide(display, patience)?
             } else {

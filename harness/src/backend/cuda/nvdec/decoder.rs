@@ -36,7 +36,8 @@ fn request(format: &Format) -> Result<(CreateInfo, Shape, Layout), DecodeError> 
         abi::CHROMA_444 => Chroma::Yuv444,
         other => return Err(DecodeError::Rejected(format!("the parser found chroma format {other}"))),
     };
-    let (width, height) = (right.abs_diff(left) as usize, bottom.abs_diff(top) as usize);
+    let width = right.abs_diff(left) as usize;
+    let height = bottom.abs_diff(top) as usize;
     let shape = Shape { width, height, chroma, bit_depth: format.bit_depth_minus_8.saturating_add(8) };
     let (surface, layout) = surface_for(chroma, shape.bit_depth);
     let request = CreateInfo {
@@ -126,7 +127,8 @@ impl<'a> Decoder<'a> {
         poison: u8,
         patience: Duration,
     ) -> Result<Output, DecodeError> {
-        let (shape, layout) = (self.shape, self.layout);
+        let shape = self.shape;
+        let layout = self.layout;
         let mut host = pool.take(shape.frame_bytes(layout), poison)?;
         let mut parameters = MapParameters {
             progressive_frame: display.progressive_frame,
@@ -135,7 +137,8 @@ impl<'a> Decoder<'a> {
             stream: self.stream.cast(),
             ..Zeroable::zeroed()
         };
-        let (mut surface, mut pitch) = (0, 0);
+        let mut surface = 0;
+        let mut pitch = 0;
         // SAFETY: the pointers are to live values.
         let status =
             unsafe { (self.cuvid.map_frame)(self.handle, display.index, &mut surface, &mut pitch, &mut parameters) };

@@ -40,8 +40,10 @@ fn to_rgb(picture: &Picture, layout: Layout, colours: Colours) -> Vec<u8> {
     let fixed = |factor: f64, range: f64| (factor * 255.0 / range * f64::from(1 << FRACTION)) as i64;
     let to_green = |share: f64| fixed(2.0 * share * (1.0 - share) / (1.0 - red - blue), chroma_range);
     let gain = fixed(1.0, luma_range);
-    let (v_red, u_blue) = (fixed(2.0 - 2.0 * red, chroma_range), fixed(2.0 - 2.0 * blue, chroma_range));
-    let (u_green, v_green) = (to_green(blue), to_green(red));
+    let v_red = fixed(2.0 - 2.0 * red, chroma_range);
+    let u_blue = fixed(2.0 - 2.0 * blue, chroma_range);
+    let u_green = to_green(blue);
+    let v_green = to_green(red);
     let extra = shape.bit_depth - 8;
     let shift = FRACTION + extra;
 
@@ -51,7 +53,8 @@ fn to_rgb(picture: &Picture, layout: Layout, colours: Colours) -> Vec<u8> {
     for pixel in 0..pixels {
         let [y, u, v] = picture.pixel(pixel % shape.width, pixel / shape.width).map(i64::from);
         let luma = gain * (y - (black << extra)) + (1 << (shift - 1));
-        let (u, v) = (u - (128 << extra), v - (128 << extra));
+        let u = u - (128 << extra);
+        let v = v - (128 << extra);
         let mut channels = [luma + v_red * v, luma - u_green * u - v_green * v, luma + u_blue * u];
         if matches!(layout, Layout::Bgr | Layout::BgrPlanar) {
             channels.reverse();

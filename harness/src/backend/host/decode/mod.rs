@@ -29,7 +29,9 @@ pub fn claims() -> Vec<Claim> {
                 (_, 8) => &[Layout::Planar],
                 _ => &[Layout::Planar, Layout::PlanarHigh],
             };
-            let (layouts, smallest, largest) = ([yuv, &Layout::RGB].concat(), [1; 2], [LONGEST_SIDE; 2]);
+            let layouts = [yuv, &Layout::RGB].concat();
+            let smallest = [1; 2];
+            let largest = [LONGEST_SIDE; 2];
             claims.push(Claim {
                 codec,
                 chroma,

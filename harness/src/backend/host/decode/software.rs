@@ -127,7 +127,8 @@ fn from_h264((frame, tag): (rust_h264::decoder::Frame, Tag)) -> Picture {
         ChromaFormat::Yuv420 => Chroma::Yuv420,
         ChromaFormat::Yuv422 => Chroma::Yuv422,
     };
-    let (width, height) = (frame.width as usize, frame.height as usize);
+    let width = frame.width as usize;
+    let height = frame.height as usize;
     Picture {
         shape: Shape { width, height, chroma, bit_depth: frame.bit_depth },
         planes: [frame.y, frame.u, frame.v],
@@ -144,7 +145,8 @@ fn from_h265(frame: rust_h265::Frame, waiting: &mut VecDeque<Tag>) -> Result<Pic
         DecodeError::Rejected(format!("the software decoder gave a picture {count} that no packet began"))
     })?;
     let chroma = if frame.chroma_format_idc == 3 { Chroma::Yuv444 } else { Chroma::Yuv420 };
-    let (width, height) = (frame.width as usize, frame.height as usize);
+    let width = frame.width as usize;
+    let height = frame.height as usize;
     Ok(Picture {
         shape: Shape { width, height, chroma, bit_depth: frame.bit_depth },
         planes: [frame.y, frame.u, frame.v].map(|plane| match plane {

@@ -112,7 +112,8 @@ impl Clblast {
         let &Product { m, n, k, a, b, c, .. } = product;
         let layout = 101 + c_int::from(product.column_major);
         let [turn_a, turn_b] = [a, b].map(|matrix| 111 + c_int::from(matrix.transposed));
-        let (mut queue, mut size) = (self.context.queue(), 0);
+        let mut queue = self.context.queue();
+        let mut size = 0;
 
         let name = format!("CLBlast{letter}GemmTempBufferSize");
         // SAFETY: this is the declared type, and the call writes one size.
@@ -132,8 +133,11 @@ impl Clblast {
         let name = format!("CLBlast{letter}gemmWithTempBuffer");
         // SAFETY: this is the declared type, given what the caller vouches for.
         let multiply: Multiply<Scalar> = unsafe { self.library.function(&name)? };
-        let (alpha, beta) = (scalar(product.alpha), scalar(product.beta));
-        let (in_a, in_b, in_c) = (handle(a.buffer)?, handle(b.buffer)?, handle(c.buffer)?);
+        let alpha = scalar(product.alpha);
+        let beta = scalar(product.beta);
+        let in_a = handle(a.buffer)?;
+        let in_b = handle(b.buffer)?;
+        let in_c = handle(c.buffer)?;
         // The library's own event would cover only the last of its kernels.
         self.context.timed(|| {
             // SAFETY: the queue and the buffers outlive the work, and the event is optional.

@@ -54,7 +54,8 @@ pub fn apply(library: Library, device: cl_device_id, product: &Product) -> Resul
     overrides.reset = Some(Reset { instance, invalidate });
 
     let text = |name: &String| CString::new(name.as_str()).unwrap_or_default();
-    let (call, precision) = ("CLBlastOverrideParameters", 8 * product.element.size() as c_int);
+    let call = "CLBlastOverrideParameters";
+    let precision = 8 * product.element.size() as c_int;
     for (kernel, parameters) in product.tuning {
         let (kernel, names): (_, Vec<_>) = (text(kernel), parameters.keys().map(text).collect());
         let (pointers, values): (Vec<_>, Vec<usize>) =

@@ -8,7 +8,9 @@ use crate::op::builtin::samples::Random;
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
     let conversion = Conversion::named(request.like(), request.scalar)?;
-    let (from, to, cuda) = (conversion.from, conversion.to, request.target.cuda);
+    let from = conversion.from;
+    let to = conversion.to;
+    let cuda = request.target.cuda;
     let flushes = from.format().is_some() && to.format().is_some_and(|format| request.flushes(format));
     let form = Form::new(&conversion.opencl(request.width), &[request.slot()], &[request.slot().of(to)], move |row| {
         let bits = if cuda { conversion.apply_cuda(row[0]) } else { conversion.apply(row[0]) }?;
@@ -25,7 +27,8 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
 
 /// A value at, or one step from, a point where rounding or saturating to `to` changes its mind.
 pub fn near_a_decision(random: &mut Random, from: Scalar, to: Scalar) -> u64 {
-    let (halves, step) = (random.between(-1, 1), random.between(-1, 1));
+    let halves = random.between(-1, 1);
+    let step = random.between(-1, 1);
     let point = match to.format() {
         Some(format) => {
             let top = format.max_exponent();

@@ -9,7 +9,8 @@ pub const NAMES: &str = "dot dot_acc_sat dot_4x8packed dot_acc_sat_4x8packed";
 
 /// The second operand has the same signedness as the first, and then the other.
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
-    let (t, name) = (request.slot(), request.like());
+    let t = request.slot();
+    let name = request.like();
     if !NAMES.split(' ').any(|known| known == name) || t.scalar.bits() != 8 || t.lanes != 4 {
         return None;
     }

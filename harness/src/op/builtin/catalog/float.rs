@@ -10,7 +10,8 @@ pub const NAMES: &str = "mad nan half_cos half_divide half_exp half_exp2 half_ex
     half_powr half_recip half_rsqrt half_sin half_sqrt half_tan";
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
-    let (format, slot) = (request.scalar.format()?, request.slot());
+    let format = request.scalar.format()?;
+    let slot = request.slot();
     let tolerance = request.tolerance(format);
     // `half_sin` is `sin` with a wider bound.
     let name = request.like().strip_prefix("half_").filter(|_| format == Format::F32).unwrap_or(request.like());
@@ -35,7 +36,8 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
         "smoothstep" => &[0, 1],
         _ => &[],
     };
-    let (names, may_be_unfused) = (&ARGUMENT_NAMES[..function.arity], name == "mad");
+    let names = &ARGUMENT_NAMES[..function.arity];
+    let may_be_unfused = name == "mad";
     let form = |arguments: Vec<Slot>| {
         let slots = arguments.clone();
         let mut form = Form::new(request.name(), &arguments, &[slot], move |row| {

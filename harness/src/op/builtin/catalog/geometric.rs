@@ -13,7 +13,8 @@ pub const NAMES: &str = "cross dot length distance normalize fast_length fast_di
 type Reference = fn(&[f64], &[f64]) -> Vec<f64>;
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
-    let (t, format) = (request.slot(), request.scalar.format().filter(|_| request.width <= 4)?);
+    let t = request.slot();
+    let format = request.scalar.format().filter(|_| request.width <= 4)?;
     let name = request.like().strip_prefix("fast_").filter(|_| format == Format::F32).unwrap_or(request.like());
     let (arity, result, reference): (usize, _, Reference) = match name {
         "cross" if t.lanes >= 3 => (2, t, cross),
@@ -26,7 +27,8 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
     let tolerance = request.tolerance(format);
     // Only these must work where a square would overflow or underflow.
     let whole_range = matches!(request.like(), "length" | "distance" | "normalize");
-    let (top, precision) = (format.max_exponent(), format.precision());
+    let top = format.max_exponent();
+    let precision = format.precision();
     let exponents = match (whole_range, tolerance.flush_denormals) {
         (true, false) => (2 - top - precision, top - 3),
         (true, true) => ((2 * precision - top).min(0), top - 3),
@@ -54,7 +56,8 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
 
 /// Lanes of like or very different magnitude, anywhere between the exponents given.
 fn vectors(random: &mut Random, format: Format, count: usize, (low, high): (i32, i32)) -> Vec<u64> {
-    let (top, spread) = (random.between(low, high), random.pick(&[0, 2, 12, 60]));
+    let top = random.between(low, high);
+    let spread = random.pick(&[0, 2, 12, 60]);
     let zeros = random.pick(&[0, 0, 0, 0, 0, 1, 2, 4]);
     (0..count)
         .map(|_| format.encode(random.float(format, top - spread, top) * f64::from(random.below(4) >= zeros)))
@@ -63,7 +66,8 @@ fn vectors(random: &mut Random, format: Format, count: usize, (low, high): (i32,
 
 /// Keeps the rounding errors of the products, which are all that is left after cancellation.
 fn dot(p: &[f64], q: &[f64]) -> f64 {
-    let (mut sum, mut lost) = (0.0, 0.0);
+    let mut sum = 0.0;
+    let mut lost = 0.0;
     for (x, y) in p.iter().zip(q) {
         let product = x * y;
         let next = sum + product;

@@ -36,11 +36,13 @@ fn quotient(a: i128, b: i128, scalar: Scalar) -> Option<i128> {
 }
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
-    let (t, name) = (request.slot(), request.like());
+    let t = request.slot();
+    let name = request.like();
     if t.scalar.format().is_some() {
         return None;
     }
-    let (bits, signed) = (t.scalar.bits(), matches!(t.scalar, Scalar::Signed(_)));
+    let bits = t.scalar.bits();
+    let signed = matches!(t.scalar, Scalar::Signed(_));
     let narrow =
         t.with(if signed { Values::Between(-1 << 23, (1 << 23) - 1) } else { Values::Between(0, (1 << 24) - 1) });
     let position = Slot::new(Scalar::Unsigned(32), 1).with(Values::Between(0, bits as i32));

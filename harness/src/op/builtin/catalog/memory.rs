@@ -16,11 +16,14 @@ pub fn is_half_store(name: &str) -> bool {
 
 /// In global memory, and in private and local memory at an address that suits only one element.
 pub fn copies(request: &Request) -> Option<Vec<Form>> {
-    let (name, t) = (request.like(), request.slot());
+    let name = request.like();
+    let t = request.slot();
     if !matches!(name, "vload" | "vstore") || t.lanes == 1 {
         return None;
     }
-    let (n, element, vector) = (t.lanes, t.opencl_element(), t.opencl());
+    let n = t.lanes;
+    let element = t.opencl_element();
+    let vector = t.opencl();
     let form = |code: String| Form::new(name, &[t], &[t], |row| Some(vec![Expected::Bits(row[0])])).code(code);
     let places = [format!("{element} t[{}];", n + 1), format!("local {element} *t = (local {element} *)shared;")];
     if name == "vload" {
@@ -35,14 +38,16 @@ pub fn copies(request: &Request) -> Option<Vec<Form>> {
 
 /// In global and in private memory. These never flush a denormal half, whatever the device.
 pub fn halves(request: &Request) -> Option<Vec<Form>> {
-    let (t, (name, rounding)) = (request.slot(), Rounding::split(request.like()));
+    let t = request.slot();
+    let (name, rounding) = Rounding::split(request.like());
     match (name, t.scalar.format()?, t.lanes) {
         ("vloada_half" | "vstorea_half", _, 1) => return None,
         ("vload_half" | "vloada_half", Format::F32, _)
         | ("vstore_half" | "vstorea_half", Format::F32 | Format::F64, _) => {}
         _ => return None,
     }
-    let (loads, aligned) = (name.starts_with("vload"), name.ends_with("a_half"));
+    let loads = name.starts_with("vload");
+    let aligned = name.ends_with("a_half");
     let half = Slot { as_bits: true, ..t.of(HALF) };
     let (from, to) = if loads { (half, t) } else { (t, half) };
     let conversion = Conversion { from: from.scalar, to: to.scalar, saturate: false, rounding };

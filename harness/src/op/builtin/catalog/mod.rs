@@ -118,7 +118,9 @@ impl Request<'_> {
     }
 
     fn in_range(&self, form: Form) -> Form {
-        let (scalar, within, except) = (form.arguments[0].scalar, self.keys.within, self.keys.except);
+        let scalar = form.arguments[0].scalar;
+        let within = self.keys.within;
+        let except = self.keys.except;
         if within.is_none() && except.is_none() {
             return form;
         }

@@ -9,7 +9,8 @@ pub const NAMES: &str = "isequal isnotequal isgreater isgreaterequal isless isle
     isnan isnormal signbit any all bitselect select shuffle shuffle2 vec_step";
 
 pub fn selections(request: &Request) -> Option<Vec<Form>> {
-    let (t, name) = (request.slot(), request.name());
+    let t = request.slot();
+    let name = request.name();
     let top_bit = move |bits: u64| bits >> (t.scalar.bits() - 1) == 1;
     let one = |bits| Some(vec![Expected::Bits(bits)]);
     let int = Slot::new(INT, 1);
@@ -27,7 +28,8 @@ pub fn selections(request: &Request) -> Option<Vec<Form>> {
             });
             // Random signs would nearly always be mixed; here at most one lane differs.
             vec![form.across_lanes().draw(move |random| {
-                let (odd_one, negative) = (random.below(2 * t.lanes), random.below(2) == 0);
+                let odd_one = random.below(2 * t.lanes);
+                let negative = random.below(2) == 0;
                 let lane = |lane| {
                     let positive = i128::from(t.scalar.wrap(random.word().into()) >> 1);
                     t.scalar.wrap(if negative == (lane == odd_one) { positive } else { !positive })
@@ -60,7 +62,8 @@ pub fn selections(request: &Request) -> Option<Vec<Form>> {
 }
 
 pub fn comparisons(request: &Request) -> Option<Vec<Form>> {
-    let (t, format) = (request.slot(), request.scalar.format()?);
+    let t = request.slot();
+    let format = request.scalar.format()?;
     let (arity, holds): (usize, fn(f64, f64, Format) -> bool) = match request.like() {
         "isequal" => (2, |x, y, _| x == y),
         "isnotequal" => (2, |x, y, _| x != y),

@@ -14,7 +14,8 @@ fn forms(name: &str, scalar: Scalar, width: usize, ulp: Option<f64>, flush: bool
 
 /// `None` if the row is not checked.
 fn accepts(form: &Form, row: &[u64], results: &[u64]) -> Option<bool> {
-    let (expected, slots) = (form.expected(row)?, form.columns(&form.results));
+    let expected = form.expected(row)?;
+    let slots = form.columns(&form.results);
     assert_eq!(expected.len(), results.len());
     Some((0..results.len()).all(|at| expected[at].judge(slots[at].scalar, results[at]).is_ok()))
 }

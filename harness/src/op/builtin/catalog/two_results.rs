@@ -11,8 +11,10 @@ pub const NAMES: &str = "sincos sincospi fract modf frexp remquo lgamma_r ilogb"
 type Second = Box<dyn Fn(f64, f64) -> Expected>;
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
-    let (format, slot) = (request.scalar.format()?, request.slot());
-    let (tolerance, name) = (request.tolerance(format), request.name());
+    let format = request.scalar.format()?;
+    let slot = request.slot();
+    let tolerance = request.tolerance(format);
+    let name = request.name();
     let f = if format == Format::F32 { "f" } else { "" };
     let cuda = |call: String| (format != Format::F16).then_some(call);
     // C promises three bits of the quotient, OpenCL C seven.
@@ -58,10 +60,12 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
         let (first, (second_slot, second), cuda) = parts()?;
         let first = Function::named(first)?;
         let form = Form::new(name, &vec![slot; first.arity], &[slot, second_slot], move |row| {
-            let (x, y) = (format.decode(row[0]), format.decode(row[row.len() - 1]));
+            let x = format.decode(row[0]);
+            let y = format.decode(row[row.len() - 1]);
             Some(vec![Expected::of(first, [x, y, 0.0], tolerance), second(x, y)])
         });
-        let (arguments, pointee) = (if first.arity == 1 { "a" } else { "a, b" }, second_slot.opencl());
+        let arguments = if first.arity == 1 { "a" } else { "a, b" };
+        let pointee = second_slot.opencl();
         let through =
             |pointer: String| format!("{space} {pointee} *p = {pointer}; r = {name}({arguments}, p); s = *p;");
         let code = match space {
@@ -88,7 +92,8 @@ fn sign_of_gamma(x: f64) -> Expected {
 
 /// On OpenCL a second result says whether zero and NaN gave what the driver's own macros promise.
 fn ilogb(request: &Request, format: Format) -> Form {
-    let (slot, results) = (request.slot(), if request.target.cuda || request.keys.call.is_some() { 1 } else { 2 });
+    let slot = request.slot();
+    let results = if request.target.cuda || request.keys.call.is_some() { 1 } else { 2 };
     let either = |a, b| Expected::AnyOf(vec![Expected::int(a), Expected::int(b)]);
     let form = Form::new(request.name(), &[slot], &vec![slot.of(INT); results], move |row| {
         let (exponent, macros) = match format.decode(row[0]) {

@@ -72,7 +72,9 @@ impl Headers {
         let keeps_to_baseline_or_main = bits.fixed(2)? != 0;
         bits.fixed(6 + 8)?;
         let id = bits.at_most(31, "seq_parameter_set_id")?;
-        let (mut chroma, mut separate_planes, mut depths) = (Chroma::Yuv420, false, (8, 8));
+        let mut chroma = Chroma::Yuv420;
+        let mut separate_planes = false;
+        let mut depths = (8, 8);
         if PROFILES_WITH_CHROMA_FORMAT.contains(&profile) {
             chroma = chroma_format(bits)?;
             separate_planes = chroma == Chroma::Yuv444 && bits.flag()?;

@@ -34,7 +34,8 @@ struct PictureSet {
 
 impl Headers {
     pub fn read(&mut self, bits: &mut Bits) -> Result<Meaning> {
-        let (kind, layer) = (bits.fixed(6)?, bits.fixed(6)?);
+        let kind = bits.fixed(6)?;
+        let layer = bits.fixed(6)?;
         bits.fixed(3)?;
         match kind {
             _ if layer > 0 => return Ok(Meaning::Other),
@@ -82,7 +83,8 @@ impl Headers {
         let id = bits.at_most(63, "pps_pic_parameter_set_id")?;
         let sequence_set = bits.at_most(15, "pps_seq_parameter_set_id")?;
         bits.flag()?;
-        let (has_output_flag, extra_header_bits) = (bits.flag()?, bits.fixed(3)?);
+        let has_output_flag = bits.flag()?;
+        let extra_header_bits = bits.fixed(3)?;
         let set = PictureSet { sequence_set, has_output_flag, extra_header_bits };
         self.picture_sets.insert(id, set);
         Ok(())

@@ -111,7 +111,8 @@ impl<R: BufRead> Packets<R> {
             );
             let at_end = |bytes: &[u8]| bytes.len() - unit.body().len()..bytes.len();
             if let Meaning::FirstSlice(Picture { sequence, role, order }) = meaning {
-                let (last_slice, bytes) = (at_end(&self.prefix), std::mem::take(&mut self.prefix));
+                let last_slice = at_end(&self.prefix);
+                let bytes = std::mem::take(&mut self.prefix);
                 let next = Packet { index: self.count, bytes, last_slice, sequence, role, order, display: true };
                 self.count += 1;
                 if let Some(finished) = self.current.replace(next) {

@@ -116,7 +116,8 @@ proptest! {
     fn numbers_read_back_through_emulation_prevention(numbers in prop::collection::vec(prop_oneof![0..9u32, (1..32u32).prop_map(|n| (1 << n) - 1), 0..u32::MAX], 1..20)) {
         let code = |number: &u32| format!("{}{:b}", "0".repeat((number + 1).ilog2() as usize), number + 1);
         let digits = numbers.iter().map(code).collect::<String>() + "10000000";
-        let (mut bytes, mut zeros) = (Vec::new(), 0);
+let mut bytes = Vec::new();
+let mut zeros = 0;
         for byte in digits.as_bytes().chunks_exact(8).map(|bits| bits.iter().fold(0, |byte, bit| byte << 1 | bit & 1)) {
             if zeros == 2 && byte <= 3 {
                 bytes.push(3);

@@ -49,7 +49,8 @@ impl Overlay {
 
     pub fn skip(&self, problem: &Problem, limits: &Limits) -> Option<String> {
         use Parameter::*;
-        let (Problem { element, a, b, c, .. }, [by_columns, a_turned, b_turned]) = (problem, self.usual_arrangement());
+        let Problem { element, a, b, c, .. } = problem;
+        let [by_columns, a_turned, b_turned] = self.usual_arrangement();
         if !self.description.types.contains(element) {
             return Some(format!("the kernel has no {element}"));
         }
@@ -84,7 +85,8 @@ impl Overlay {
         buffers: [&dyn Buffer; 3],
     ) -> Result<Duration, Fault> {
         let Description { kernel_name: entry, argument_order, options, .. } = &self.description;
-        let (compute, define) = (device.compute()?, format!("-DGEMM_{}", problem.element).to_uppercase());
+        let compute = device.compute()?;
+        let define = format!("-DGEMM_{}", problem.element).to_uppercase();
         let program = compute.build(&self.sources.for_api(api, [&[define], &options[..]].concat()))?;
         let Grid { global, local } = self.grid(problem, program.group_limit(entry)?).map_err(Fault::Skip)?;
         let values: Vec<_> = argument_order.iter().map(|parameter| value(*parameter, problem)).collect();

@@ -48,7 +48,8 @@ fn check_sections(file: Reader, directory: usize) -> Result<()> {
     let mut needed = 0;
     let mut pair = directory;
     while pair + PAIR_BYTES <= first_section {
-        let (offset, length) = (file.size(pair)?, file.size(pair + 4)?);
+        let offset = file.size(pair)?;
+        let length = file.size(pair + 4)?;
         pair += PAIR_BYTES;
         if length > 0 {
             if offset < pair {

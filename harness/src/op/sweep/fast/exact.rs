@@ -121,8 +121,8 @@ impl Exact {
 
 fn halves<L: Lane>(arithmetic: Arithmetic, first: u32, results: &mut [L; RUN]) {
     let y = f16::from_bits((first >> 16) as u16).to_f32();
-    let (mut narrow, mut wide) =
-        (std::array::from_fn::<_, RUN, _>(|j| f16::from_bits(first as u16 | j as u16)), [0.0; RUN]);
+    let mut narrow = std::array::from_fn::<_, RUN, _>(|j| f16::from_bits(first as u16 | j as u16));
+    let mut wide = [0.0; RUN];
     narrow.convert_to_f32_slice(&mut wide);
     match arithmetic {
         Arithmetic::Add => wide.iter_mut().for_each(|x| *x += y),
@@ -192,9 +192,11 @@ fn direct<L: Lane>(operation: Operation, first: u32, nan: u64, results: &mut [L;
 fn from_integer(bits: u32, signed: bool, mode: Rounding) -> f32 {
     let exact = if signed { f64::from(bits as i32) } else { f64::from(bits) };
     let nearest = exact as f32;
-    let (directed, outward) =
-        (mode != Rounding::NearestEven, mode == if exact < 0.0 { Rounding::Down } else { Rounding::Up });
-    let (size, wanted) = (f64::from(nearest).abs(), exact.abs());
-    let (grow, shrink) = (outward & (size < wanted), directed & !outward & (size > wanted));
+    let directed = mode != Rounding::NearestEven;
+    let outward = mode == if exact < 0.0 { Rounding::Down } else { Rounding::Up };
+    let size = f64::from(nearest).abs();
+    let wanted = exact.abs();
+    let grow = outward & (size < wanted);
+    let shrink = directed & !outward & (size > wanted);
     f32::from_bits(nearest.to_bits() + u32::from(grow) - u32::from(shrink))
 }

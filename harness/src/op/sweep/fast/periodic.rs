@@ -58,7 +58,8 @@ fn sum(a: f64, b: f64) -> (f64, f64) {
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
 fn rotate(along: f64, across: f64, table: &Table, estimates: &mut Estimates) {
-    let (sines, cosines) = (&table.sines[..RUN], &table.cosines[..RUN]);
+    let sines = &table.sines[..RUN];
+    let cosines = &table.cosines[..RUN];
     for j in 0..RUN {
         (estimates.values[j], estimates.margins[j]) = sum(along * cosines[j], across * sines[j]);
     }
@@ -68,7 +69,8 @@ fn rotate(along: f64, across: f64, table: &Table, estimates: &mut Estimates) {
 /// is not, the margin exceeds the quotient, and such an estimate decides nothing.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
 fn divide(sine: f64, cosine: f64, table: &Table, estimates: &mut Estimates) {
-    let (sines, cosines) = (&table.sines[..RUN], &table.cosines[..RUN]);
+    let sines = &table.sines[..RUN];
+    let cosines = &table.cosines[..RUN];
     for j in 0..RUN {
         let (above, above_margin) = sum(sine * cosines[j], cosine * sines[j]);
         let (below, below_margin) = sum(cosine * cosines[j], -sine * sines[j]);

@@ -24,7 +24,8 @@ pub fn screen(results: &[u32], estimates: &Estimates, bound: Bound, errors: &mut
     let nearest = |value: f64| f64::from(value as f32);
     match bound {
         Bound::Ulp(limit) => measure(results, estimates, errors, |result, value, margin| {
-            let (distance, scale) = ((result - value).abs(), per_ulp(value.abs() - margin));
+            let distance = (result - value).abs();
+            let scale = per_ulp(value.abs() - margin);
             ((distance + margin) * scale < limit, distance * scale)
         }),
         Bound::UlpFromRounded(limit) => measure(results, estimates, errors, |result, value, margin| {
@@ -69,7 +70,8 @@ fn measure(
 ) {
     let results = &results[..RUN];
     for j in 0..RUN {
-        let (value, margin) = (estimates.values[j], estimates.margins[j]);
+        let value = estimates.values[j];
+        let margin = estimates.margins[j];
         let result = f64::from(f32::from_bits(results[j]));
         let (within, error) = rule(result, value, margin);
         let ordinary = (value.abs() > margin)

@@ -105,7 +105,8 @@ fn the_results_nearest_to_a_tie_are_left_to_the_correctly_rounded_reference() {
         assert!((crate::math::ulp_error(exact, sides[0], Format::F32) - 0.5).abs() < 1e-8, "{name}({x})");
 
         let reference = Reference::new(Subject::Function(function, Format::F32), Bound::Rounded);
-        let (first, at) = (u64::from(x.to_bits()) & !(RUN as u64 - 1), x.to_bits() as usize % RUN);
+        let first = u64::from(x.to_bits()) & !(RUN as u64 - 1);
+        let at = x.to_bits() as usize % RUN;
         let mut results: Vec<u32> = expected(&reference, &inputs, first..first + RUN as u64).unwrap();
         let wrong = sides.map(|side| {
             results[at] = (side as f32).to_bits();

@@ -115,14 +115,16 @@ impl<'a> Words<'a> {
     }
 
     fn buffer(&mut self) -> Result<Kind, String> {
-        let (name, length) = (self.next("a type")?, self.next("a length such as [4]")?);
+        let name = self.next("a type")?;
+        let length = self.next("a length such as [4]")?;
         let digits = length.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         let vectors = number::size(digits.ok_or_else(|| format!("expected a length such as [4], found `{length}`"))?)?;
         Ok(Kind::Buffer(array(name, vectors, &self.data())?))
     }
 
     fn image(&mut self) -> Result<Kind, String> {
-        let (name, data) = (self.next("a type")?, self.data());
+        let name = self.next("a type")?;
+        let data = self.data();
         if !self.named("image_type")?.eq_ignore_ascii_case("2d") {
             return Err("piglit runs only 2d images".into());
         }

@@ -93,8 +93,10 @@ enum Section {
 }
 
 pub fn parse(lines: Vec<Line>) -> Result<Description, Vec<Located>> {
-    let (mut description, mut mistakes) = (Description::default(), Vec::new());
-    let (mut section, mut has_config) = (Section::None, false);
+    let mut description = Description::default();
+    let mut mistakes = Vec::new();
+    let mut section = Section::None;
+    let mut has_config = false;
     for Line { content, span } in lines {
         let at_line = |message: String| Located::new(span.clone(), message);
         let outcome = match content {

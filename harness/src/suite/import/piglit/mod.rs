@@ -60,7 +60,9 @@ pub fn load(text: &str, files: &Files) -> Result<Vec<Variant>, Vec<Located>> {
         return Ok(vec![variant(DEFAULT_VARIANT.into(), ProgramTest { build, work: None, must_differ: false })]);
     }
 
-    let (mut variants, mut mistakes, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut variants = Vec::new();
+    let mut mistakes = Vec::new();
+    let mut names = HashSet::new();
     for test in &tests {
         match workload::read(test) {
             Ok(work) => {

@@ -74,19 +74,20 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn integers_read_back_in_every_base(value: i64) {
-            let (sign, magnitude) = (if value < 0 { "-" } else { "+" }, value.unsigned_abs());
-            for word in [format!("{value}"), format!("{sign}{magnitude:#x}"), format!("{sign}0{magnitude:o}")] {
-                prop_assert_eq!(element(&word, I64), Ok(value as u64));
+            #[test]
+            fn integers_read_back_in_every_base(value: i64) {
+    let sign = if value < 0 { "-" } else { "+" };
+    let magnitude = value.unsigned_abs();
+                for word in [format!("{value}"), format!("{sign}{magnitude:#x}"), format!("{sign}0{magnitude:o}")] {
+                    prop_assert_eq!(element(&word, I64), Ok(value as u64));
+                }
+            }
+
+            #[test]
+            fn doubles_read_back(value: f64) {
+                prop_assert_eq!(element(&format!("{value:e}"), F64), Ok(value.to_bits()));
             }
         }
-
-        #[test]
-        fn doubles_read_back(value: f64) {
-            prop_assert_eq!(element(&format!("{value:e}"), F64), Ok(value.to_bits()));
-        }
-    }
 }
