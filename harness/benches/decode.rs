@@ -6,18 +6,19 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use proofmark::backend::capability::decode::{Claim, Codec, Colours, Output, Playback, Setup};
-use proofmark::backend::{self, Api, Device};
+use proofmark::backend;
+use proofmark::device::Device;
+use proofmark::device::decode::{Claim, Codec, Colours, Output, Playback, Setup};
+use proofmark::keys::Place;
 use proofmark::op::decode::Stream;
 use proofmark::results::{Run, Status};
-use proofmark::suite::Place;
 
 /// As in cases/decode/throughput.toml.
 const LOOPS: usize = 60;
 const ROUNDS: usize = 4;
 
 pub fn run() {
-    let device = match backend::open(Api::Cuda, 0) {
+    let device = match (backend::CUDA.open)(0) {
         Ok(device) => device,
         Err(error) => return println!("needs NVDEC: {error}"),
     };

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use proofmark::backend::{Api, DeviceInfo, Nature};
+use proofmark::device::{DeviceInfo, Nature};
 use proofmark::results::{Device, FORMAT, RESULTS, Run, Status, Test, Timing};
 use proofmark::tensor::sha256;
 
@@ -49,7 +49,7 @@ pub fn made_up_run(tests: usize, failing: usize) -> Run {
     };
     let capabilities = (0..40).map(|number| format!("cl_extension_{number}")).collect();
     let info = DeviceInfo {
-        api: Api::Cuda,
+        api: "cuda".into(),
         name: "Made-up GPU".into(),
         nature: Nature::Hardware,
         capabilities,

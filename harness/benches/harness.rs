@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use proofmark::backend::capability::compute::{Argument, Launch, Source};
-use proofmark::backend::{self, Api};
+use proofmark::backend;
+use proofmark::device::compute::{Argument, Launch, Source};
 
 const VARIANTS: usize = 10_000;
 const KERNEL: &str =
@@ -64,17 +64,21 @@ fn seconds(folder: &Path, case: &str, variants: usize, arguments: &[&str]) -> f6
 }
 
 /// The baseline: the calls of each kernel test, in a plain loop on the first OpenCL device.
-fn driver_alone() -> backend::Result<(String, f64)> {
-    backend::count(Api::Opencl)?;
-    let device = backend::open(Api::Opencl, 0)?;
+fn driver_alone() -> proofmark::device::Result<(String, f64)> {
+    (backend::OPENCL.count)()?;
+    let device = (backend::OPENCL.open)(0)?;
     let info = device.describe()?;
     let memory = device.memory()?;
     let compute = device.compute()?;
-    let program = compute.build(&Source { text: KERNEL.into(), ptx: false, options: Vec::new() })?;
+    let program = compute.build(&Source {
+        text: KERNEL.into(),
+        language: proofmark::device::Language::OpenclC,
+        options: Vec::new(),
+    })?;
     let lead = 256usize.next_multiple_of(info.limits.view_alignment);
     let mut bytes = vec![0; lead + 16 + 256];
-    let mut test = || -> backend::Result<()> {
-        let guarded = || -> backend::Result<_> {
+    let mut test = || -> proofmark::device::Result<()> {
+        let guarded = || -> proofmark::device::Result<_> {
             let whole = memory.allocate(bytes.len())?;
             memory.write(&*whole, 0, &bytes[..lead])?;
             memory.write(&*whole, lead + 16, &bytes[..256])?;

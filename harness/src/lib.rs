@@ -3,13 +3,21 @@
 //! [`Harness`] turns a folder of cases into `cargo test` tests. The other modules serve the
 //! `proofmark` program, its tests and its benchmarks, and may change in any release.
 
+#[doc(hidden)]
+pub mod attempt;
 #[allow(unsafe_code)]
 #[doc(hidden)]
 pub mod backend;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod codec;
+#[doc(hidden)]
+pub mod device;
+#[doc(hidden)]
 pub mod disk;
+#[doc(hidden)]
+pub mod keys;
 mod libtest;
 #[doc(hidden)]
 pub mod math;
@@ -30,6 +38,7 @@ pub mod tensor;
 pub mod text;
 #[doc(hidden)]
 pub mod verdict;
+mod workload;
 
 pub use libtest::Harness;
 

@@ -1,6 +1,7 @@
 //! Text from users' files and from drivers.
 
 use std::borrow::Cow;
+use std::io::Write;
 
 /// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and makes line ends `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
@@ -80,6 +81,37 @@ pub fn check_format(found: u32, newest: u32) -> Result<(), String> {
         return Ok(());
     }
     Err(format!("this is format {found}, and this proofmark reads up to format {newest}; update proofmark"))
+}
+
+/// The choice that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    let letters = word.chars().count();
+    let scored = choices.into_iter().map(|choice| (strsim::damerau_levenshtein(&word, &choice.to_lowercase()), choice));
+    scored
+        .min()
+        .filter(|(edits, choice)| *edits <= letters.max(choice.len()).div_ceil(3) && *edits < letters)
+        .map(|(_, choice)| choice)
+}
+
+/// Help for a word that is none of `choices`: the nearest one, or else all of them.
+pub fn suggest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
+    let choices: Vec<_> = choices.into_iter().collect();
+    match nearest(word, choices.iter().copied()) {
+        Some(choice) => format!("did you mean `{choice}`?"),
+        None if choices.is_empty() => "there is none to choose from".into(),
+        None => format!("choose from: {}", choices.join(", ")),
+    }
+}
+
+/// Prints a line. A closed pipe loses the line, and neither stops the work nor changes its verdict.
+pub fn say(line: impl AsRef<str>) {
+    let _ = writeln!(std::io::stdout().lock(), "{}", printable(line.as_ref()));
+}
+
+/// Like [`say`], to standard error.
+pub fn warn(line: impl AsRef<str>) {
+    let _ = writeln!(std::io::stderr().lock(), "{}", printable(line.as_ref()));
 }
 
 #[cfg(test)]

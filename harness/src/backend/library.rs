@@ -2,7 +2,7 @@
 
 use std::error::Error as _;
 
-use super::{Error, Result};
+use crate::device::{Error, Result};
 
 /// A library that stays loaded until the process ends, since drivers leave threads behind.
 #[derive(Clone, Copy)]

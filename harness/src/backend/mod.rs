@@ -1,54 +1,94 @@
-//! Vendor APIs. A back end knows no case format and judges nothing.
+//! Vendor APIs, one folder each. A back end knows no case format and judges nothing.
 //!
-//! Only [`environments`] may be called in the supervising process; the rest loads vendor libraries.
+//! It implements the traits of `device/`, and is the only home of `unsafe`. Only `run/` imports it.
 
 mod ascend;
-pub mod capability;
 mod cuda;
-mod device;
-mod error;
 pub mod host;
-mod info;
+mod lazy;
 pub mod library;
 pub mod nvml;
+mod one_at_a_time;
 mod opencl;
 mod openvx;
 
 use std::collections::BTreeMap;
 
-pub use device::Device;
-pub use error::{Error, Result};
-pub use info::{Api, DeviceInfo, Limits, Nature, misspelt_capability};
+use crate::device::Service::*;
+use crate::device::{self, Api, Device, Language, Result};
 
 /// Variables to set in a worker.
 pub type Environment = BTreeMap<String, String>;
 
-/// One environment for each of the API's drivers, since they may not be able to share a process.
-/// `base` holds what the runner's configuration sets.
-pub fn environments(api: Api, base: &Environment) -> Vec<Environment> {
-    match api {
-        Api::Opencl => opencl::environments(base),
-        _ => vec![base.clone()],
-    }
+/// All that the rest of proofmark knows of a back end.
+pub struct Backend {
+    pub api: Api,
+    /// One environment for each of the API's drivers, since they may not be able to share a process.
+    /// It is given what the runner's configuration sets, and loads no vendor library.
+    pub environments: fn(&Environment) -> Vec<Environment>,
+    /// How many devices the API shows. `Unsupported` says what was looked for and how to get it.
+    /// Like `open`, it loads vendor libraries, so only a worker may call it.
+    pub count: fn() -> Result<usize>,
+    pub open: fn(usize) -> Result<Box<dyn Device>>,
 }
 
-/// How many devices the API shows. [`Error::Unsupported`] says what was looked for and how to get it.
-pub fn count(api: Api) -> Result<usize> {
-    match api {
-        Api::Cuda => cuda::count(),
-        Api::Opencl => opencl::count(),
-        Api::Ascend => ascend::count(),
-        Api::Openvx => openvx::count(),
-        Api::Host => Ok(1),
-    }
+/// In the order in which devices are listed.
+pub static ALL: [&Backend; 5] = [&CUDA, &OPENCL, &ASCEND, &OPENVX, &HOST];
+
+pub fn named(name: &str) -> Option<&'static Backend> {
+    ALL.into_iter().find(|backend| backend.api.name == name)
 }
 
-pub fn open(api: Api, index: usize) -> Result<Box<dyn Device>> {
-    match api {
-        Api::Cuda => cuda::open(index),
-        Api::Opencl => opencl::open(index),
-        Api::Ascend => ascend::open(index),
-        Api::Openvx => openvx::open(index),
-        Api::Host => host::open(),
-    }
+fn one_environment(base: &Environment) -> Vec<Environment> {
+    vec![base.clone()]
 }
+
+pub static CUDA: Backend = Backend {
+    api: Api {
+        name: "cuda",
+        title: "CUDA",
+        languages: &[Language::CudaCpp, Language::Ptx],
+        services: &[Buffers, Cublas, Cufile, Decoder],
+    },
+    environments: one_environment,
+    count: cuda::count,
+    open: cuda::open,
+};
+
+pub static OPENCL: Backend = Backend {
+    api: Api {
+        name: "opencl",
+        title: "OpenCL",
+        languages: &[Language::OpenclC],
+        services: &[Buffers, WideFills, GlobalOffsets, Clblast, BounceBuffer],
+    },
+    environments: opencl::environments,
+    count: opencl::count,
+    open: opencl::open,
+};
+
+pub static ASCEND: Backend = Backend {
+    api: Api { name: "ascend", title: "Ascend", languages: &[], services: &[Decoder] },
+    environments: one_environment,
+    count: ascend::count,
+    open: ascend::open,
+};
+
+pub static OPENVX: Backend = Backend {
+    api: Api { name: "openvx", title: "OpenVX", languages: &[], services: &[Networks, BinaryGraphs] },
+    environments: one_environment,
+    count: openvx::count,
+    open: openvx::open,
+};
+
+pub static HOST: Backend = Backend {
+    api: Api {
+        name: device::HOST,
+        title: "the host",
+        languages: &[],
+        services: &[Buffers, WideFills, Converter, HostGemm, BounceBuffer, Decoder, Networks],
+    },
+    environments: one_environment,
+    count: || Ok(1),
+    open: |_| host::open(),
+};

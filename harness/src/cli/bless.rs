@@ -7,14 +7,15 @@ use std::sync::Mutex;
 
 use anyhow::{bail, ensure};
 
+use super::Exit;
 use super::selection::{SelectionFlags, WorkerFlags};
-use super::{Exit, say, warn};
 use crate::results::journal::Event;
-use crate::results::{Status, Test};
+use crate::results::{Status, Test, Tier};
 use crate::run::{Executor, Plan, Purpose, interrupt, supervise};
 use crate::suite::golden::{Golden, Goldens};
-use crate::suite::{Case, Digests, Tier, Variant};
-use crate::text::count;
+use crate::suite::{Case, Variant};
+use crate::tensor::Digests;
+use crate::text::{count, say, warn};
 
 #[derive(clap::Args)]
 #[command(mut_arg("tier", |tier| tier.help("Each tier includes the one before [default: exhaustive]")))]

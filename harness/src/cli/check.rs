@@ -1,10 +1,12 @@
 //! `proofmark check`
 
+use super::Exit;
 use super::selection::SuiteFlags;
-use super::{Exit, say, warn};
-use crate::suite::{self, Case, Diagnostics, Suite};
-use crate::text::count;
-use crate::verdict::known::KnownFailures;
+use crate::keys::Diagnostics;
+use crate::run::known::KnownFailures;
+use crate::suite;
+use crate::suite::{Case, Suite};
+use crate::text::{count, say, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

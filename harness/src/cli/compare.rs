@@ -7,7 +7,8 @@ use super::report::Outputs;
 use crate::report::outline::Outline;
 use crate::report::{json, junit};
 use crate::verdict::fleet::Fleet;
-use crate::verdict::gate::{self, Pair, Policy};
+use crate::verdict::gate;
+use crate::verdict::gate::{Pair, Policy};
 
 #[derive(clap::Args)]
 pub struct Args {

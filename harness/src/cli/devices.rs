@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, say, warn};
+use super::Exit;
 use crate::report::summary;
 use crate::run::config::Config;
 use crate::run::{Inventory, Target};
-use crate::text::indent;
+use crate::text::{indent, say, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 
-use super::{Exit, say};
-use crate::text::shell_word;
+use super::Exit;
+use crate::text::{say, shell_word};
 
 const KERNEL_CASE: &str = r#"#:schema ../case.schema.json
 about = "Doubling is exact, whatever the size of a group."

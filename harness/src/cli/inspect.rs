@@ -5,11 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use super::{Exit, say};
-use crate::backend::capability::network::{Port, Quantisation};
+use super::Exit;
+use crate::device::network::{Port, Quantisation};
+use crate::keys::Place;
 use crate::op::network::nbg::Nbg;
-use crate::suite::Place;
-use crate::text::shell_word;
+use crate::text::{say, shell_word};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,9 +1,10 @@
 //! `proofmark list`
 
-use super::selection::{self, SelectionFlags};
-use super::{Exit, say, warn};
+use super::selection::SelectionFlags;
+use super::{Exit, selection};
 use crate::results::Shard;
 use crate::run::Plan;
+use crate::text::{say, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

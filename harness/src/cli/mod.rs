@@ -16,10 +16,11 @@ mod selection;
 mod selftest;
 mod soak;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+
+use crate::text::say;
 
 /// A declarative conformance test suite for accelerators.
 #[derive(Parser)]
@@ -95,23 +96,7 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        complain(&error);
+        crate::run::complain(&error);
         Exit::Unable
     }) as u8)
-}
-
-/// Prints a line. A closed pipe loses the line, and neither stops the work nor changes its verdict.
-pub fn say(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stdout().lock(), "{}", crate::text::printable(line.as_ref()));
-}
-
-/// Like [`say`], to standard error.
-pub fn warn(line: impl AsRef<str>) {
-    let _ = writeln!(std::io::stderr().lock(), "{}", crate::text::printable(line.as_ref()));
-}
-
-/// Tells why the job could not be done. Diagnostics carry their own prefix.
-pub fn complain(error: &anyhow::Error) {
-    let prefix = if error.is::<crate::suite::Diagnostics>() { "" } else { "error: " };
-    warn(format!("{prefix}{error:#}"));
 }

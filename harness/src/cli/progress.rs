@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{say, warn};
 use crate::results::{Standing, Test};
+use crate::text::{say, warn};
 
 const EXPLAINED_FAILURES: usize = 20;
 const QUIET_SPELL: Duration = Duration::from_secs(10);

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
+use super::Exit;
 use super::compare::{Rules, compare};
-use super::{Exit, say, warn};
 use crate::report::outline::Outline;
 use crate::report::{html, json, junit, markdown, ocp, terminal, timing};
 use crate::results::{JOURNAL, RESULTS, Run};
-use crate::text::{count, some_of};
+use crate::text::{count, say, some_of, warn};
 use crate::verdict::fleet::Fleet;
 use crate::verdict::fleet::survey::Survey;
 

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 
-use super::{Exit, say};
+use super::Exit;
 use crate::disk::folder_of;
 use crate::results::{Run, Test};
+use crate::text::say;
 
 #[derive(clap::Args)]
 pub struct Args {

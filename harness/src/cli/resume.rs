@@ -7,9 +7,8 @@ use anyhow::{Context, bail, ensure};
 
 use super::Exit;
 use crate::results::journal::{Event, Journal, Replay};
-use crate::results::{Device, Selection, Status};
+use crate::results::{Device, Selection, Status, Tier};
 use crate::run::{Options, Plan, Session, Target, interrupt};
-use crate::suite::Tier;
 
 /// `given` are the flags of this command, which may repeat those of the run.
 pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
@@ -52,7 +51,7 @@ pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
     interrupt::listen();
     let session = Session::resume(&plan, folder, journal, replay);
     for test in blamed {
-        super::say(crate::report::summary::failure(&test));
+        crate::text::say(crate::report::summary::failure(&test));
         let _ = session.record(Event::Test(Box::new(test)));
     }
     super::run::carry_out(session, &jobs, folder)

@@ -4,12 +4,12 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::selection::{self, RunFlags, SelectionFlags};
-use super::{Exit, resume, say};
+use super::selection::{RunFlags, SelectionFlags};
+use super::{Exit, resume, selection};
 use crate::report::{summary, timing};
 use crate::results::{Shard, Standing};
 use crate::run::{Job, Options, Plan, Session, interrupt};
-use crate::text::shell_word;
+use crate::text::{say, shell_word};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::results::{Selection, Shard};
+use crate::results::{Selection, Shard, Tier};
 use crate::run::Options;
-use crate::suite::Tier;
 use crate::suite::header::Seconds;
 
 #[derive(clap::Args)]

@@ -6,13 +6,13 @@ use std::sync::Mutex;
 
 use anyhow::ensure;
 
+use super::Exit;
 use super::progress::Progress;
 use super::selection::{SelectionFlags, WorkerFlags};
-use super::{Exit, say, warn};
 use crate::results::journal::Event;
 use crate::results::{Status, Test};
 use crate::run::{Executor, Plan, Purpose, interrupt, supervise};
-use crate::text::count;
+use crate::text::{count, say, warn};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,18 +8,17 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::bail;
 use indicatif::{HumanBytes, HumanDuration};
 
+use super::Exit;
 use super::selection::{RunFlags, SelectionFlags};
-use super::{Exit, say, warn};
-use crate::backend::{Api, Nature};
+use crate::device::Nature;
+use crate::keys::expression::evaluate;
+use crate::keys::tree::Value;
 use crate::op::pattern::GRAIN;
 use crate::report::summary;
 use crate::results::journal::Event;
-use crate::results::{Run, Standing, Status, Test};
+use crate::results::{Run, Standing, Status, Test, Tier};
 use crate::run::{Job, Options, Plan, Session, interrupt};
-use crate::suite::Tier;
-use crate::suite::expression::evaluate;
-use crate::suite::tree::Value;
-use crate::text::{count, shell_word};
+use crate::text::{count, say, shell_word, warn};
 
 const BUNDLED_CASES: &str = "soak/";
 const QUIET_SPELL: Duration = Duration::from_secs(30);
@@ -50,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let plan = Plan::new(options)?;
     let (mut jobs, digest) = plan.jobs()?;
-    jobs.retain(|job| job.target.info.api != Api::Host || !plan.options.selection.devices.is_empty());
+    jobs.retain(|job| !job.target.info.is_host() || !plan.options.selection.devices.is_empty());
     if plan.problems().is_empty() && jobs.iter().all(|job| job.skip().is_some()) {
         let why = jobs.first().and_then(Job::skip).unwrap_or_else(|| "`proofmark devices` shows what is there".into());
         bail!("there is no device to soak: {why}");

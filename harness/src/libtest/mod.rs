@@ -12,10 +12,9 @@ use clap::ValueEnum;
 use libtest_mimic::{Arguments, Completion, Trial};
 
 use self::outcomes::Outcomes;
-use crate::cli::{complain, warn};
-use crate::results::{Run, Selection, Standing, Test};
-use crate::run::{Job, Options, Plan, Session, interrupt, selector, worker};
-use crate::suite::Tier;
+use crate::results::{Run, Selection, Standing, Test, Tier};
+use crate::run::{Job, Options, Plan, Session, complain, interrupt, worker};
+use crate::text::warn;
 
 /// The status with which libtest fails.
 const FAILED: u8 = 101;
@@ -168,8 +167,8 @@ fn readiness(plan: &Plan) -> Trial {
 
 fn trial(job: &Job, plan: &Plan, arguments: &Arguments, under_nextest: bool, outcomes: Arc<Outcomes>) -> Trial {
     let is_required =
-        |api| plan.requirements.iter().any(|requirement| selector::api(&requirement.selector) == Some(api));
-    if let Some(why) = job.target.absent.clone().filter(|_| is_required(job.target.info.api)) {
+        |api: &str| plan.requirements.iter().any(|requirement| crate::run::api_of(&requirement.selector) == Some(api));
+    if let Some(why) = job.target.absent.clone().filter(|_| is_required(&job.target.info.api)) {
         return Trial::test(&job.name, move || Err(format!("a device is required, and there is {why}").into()));
     }
     // nextest counts a skip at run time as a pass, so it must learn of skips from the listing.

@@ -43,7 +43,7 @@ impl Outcomes {
         let run = session.finish();
         if crate::run::interrupt::happened() {
             // libtest would list every test that did not run as a failure.
-            crate::cli::warn("interrupted");
+            crate::text::warn("interrupted");
             std::process::exit(super::FAILED.into());
         }
         run

@@ -180,8 +180,9 @@ impl Format {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use proptest::prelude::*;
+
+    use super::*;
 
     #[test]
     fn directions_differ_at_ties_and_at_both_ends_of_the_range() {

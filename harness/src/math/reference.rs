@@ -165,8 +165,9 @@ pub fn radians(x: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use proptest::prelude::*;
+
+    use super::*;
 
     #[test]
     fn ldexp_rounds_once_into_the_denormals() {

@@ -34,7 +34,7 @@ pub fn text(run: &Run) -> String {
             writeln!(text, "{}\n{}", describe(device), indent(&device_lines(&tests_of(&device.id)).join("\n"), "  "));
     }
     for (api, why) in &run.absent {
-        let skipped = Some(tests_of(api.name()).len())
+        let skipped = Some(tests_of(api.as_str()).len())
             .filter(|skipped| *skipped > 0)
             .map(|skipped| format!(", {skipped} skipped"));
         let _ = writeln!(text, "{api}: no device{}\n{}", skipped.unwrap_or_default(), indent(why, "  "));

@@ -5,11 +5,12 @@ use std::path::{Component, Path};
 use anyhow::{Context, anyhow};
 
 use super::put;
+use crate::keys::matrix::Point;
+use crate::keys::tree::{Entry, Node, Value};
+use crate::keys::{Files, expression};
 use crate::suite::discover::Format;
 use crate::suite::golden::{Golden, Goldens};
-use crate::suite::matrix::Point;
-use crate::suite::tree::{Entry, Node, Value};
-use crate::suite::{Case, Files, Suite, Variant, case, expression};
+use crate::suite::{Case, Suite, Variant, case};
 
 pub fn write(case: &Case, variant: &Variant, folder: &Path) -> anyhow::Result<()> {
     let extension = case.file.place.path().extension().unwrap_or_default().to_string_lossy();
@@ -19,7 +20,7 @@ pub fn write(case: &Case, variant: &Variant, folder: &Path) -> anyhow::Result<()
     }
     let mut text = case.file.place.text()?;
     if case.file.format == Format::Toml {
-        let mut root = case::read_tree(&text, &mut Files::new(&case.file))
+        let mut root = case::read_tree(&text, &mut Files::new(&case.file.place, &case.file.root))
             .map_err(|_| anyhow!("cannot read {} again", case.file.place))?;
         narrow(&mut root, variant);
         text.clear();

@@ -10,8 +10,9 @@ use std::path::{Component, Path};
 
 use anyhow::{Context, ensure};
 
-use crate::results::{Device, Run, Test};
-use crate::suite::{self, Case, Suite, Tier, Variant};
+use crate::results::{Device, Run, Test, Tier};
+use crate::suite;
+use crate::suite::{Case, Suite, Variant};
 use crate::text::{indent, shell_word};
 
 /// Writes into `folder`, which is empty. `run_folder` holds what the failure left behind.

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use super::put;
 use super::recorder::{Call, Passed, Recording};
-use crate::backend::{Api, DeviceInfo};
+use crate::device::{DeviceInfo, Language};
 
 const COMMON: &str = include_str!("common.h");
 
 /// Writes the program and its data, and gives the command that builds it.
 pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyhow::Result<&'static str> {
-    let (calls, choice, command) = match device.api {
-        Api::Cuda => (
+    let (calls, choice, command) = match device.api.as_str() {
+        "cuda" => (
             include_str!("cuda.h"),
             "0",
             "cc repro.c -o repro -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcuda -lnvrtc",
@@ -32,12 +32,10 @@ pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyho
             }
             Call::Write { to, offset, bytes } => writeln!(body, "upload(b{to}, {offset}, {});", file("bin", bytes)?),
             Call::Build(source) => {
-                let extension = if source.ptx {
-                    "ptx"
-                } else if device.api == Api::Cuda {
-                    "cu"
-                } else {
-                    "cl"
+                let extension = match source.language {
+                    Language::Ptx => "ptx",
+                    Language::CudaCpp => "cu",
+                    Language::OpenclC => "cl",
                 };
                 let options: String = source.options.iter().map(|option| literal(option) + ", ").collect();
                 writeln!(

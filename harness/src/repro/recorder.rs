@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::backend::capability::compute::{Argument, Compute, Launch, Program, Source};
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Rectangle};
-use crate::backend::{Api, Device, DeviceInfo, Error, Result};
-use crate::op::sabotage::{Mark, Seen};
-use crate::op::{Attempt, Golden, Settings};
+use crate::attempt::sabotage::{Mark, Seen};
+use crate::attempt::{Attempt, Golden, Settings};
+use crate::device::compute::{Argument, Compute, Launch, Program, Source};
+use crate::device::memory::{Buffer, Memory, Pinned, Rectangle};
+use crate::device::{Device, DeviceInfo, Error, Result};
 use crate::suite::{Case, Variant};
 
 /// A folder to send stays small.
@@ -59,12 +59,11 @@ pub struct Recording {
 pub fn record(case: &Case, variant: &Variant, device: &DeviceInfo) -> Option<Recording> {
     let recorder = Recorder { info: device.clone(), tape: Mutex::default() };
     let settings = Settings::default();
-    let mut attempt = Attempt::new(device, &settings, &variant.name, case.fingerprint(variant));
+    let api = crate::run::api_named(&device.api).filter(|api| api.language().is_some())?;
+    let mut attempt = Attempt::new(api, device, &settings, &variant.name, case.fingerprint(variant));
     (attempt.brief, attempt.golden) = (true, Golden::Blessing);
-    if matches!(device.api, Api::Cuda | Api::Opencl) {
-        // No kernel runs, so the test fails; only its calls matter.
-        let _ = variant.operation.run(&recorder, &mut attempt);
-    }
+    // No kernel runs, so the test fails; only its calls matter.
+    let _ = variant.operation.run(&recorder, &mut attempt);
     let Tape { calls, spoilt, reads, .. } = recorder.tape.into_inner().unwrap();
     let place = |seen: &Seen| reads.iter().rfind(|(_, mark)| *mark == seen.mark).map(|(place, _)| *place);
     let outputs: Vec<_> =
@@ -249,7 +248,11 @@ impl Memory for Recorder {
         self.beyond()
     }
 
-    fn map(&self, _: &dyn Buffer, _: usize, _: usize, _: &mut dyn FnMut(&mut [u8])) -> Result<()> {
+    fn write_mapped(&self, _: &dyn Buffer, _: usize, _: &[u8]) -> Result<()> {
+        self.beyond()
+    }
+
+    fn read_mapped(&self, _: &dyn Buffer, _: usize, _: &mut [u8]) -> Result<()> {
         self.beyond()
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::journal::{Replay, check_format};
 use super::{Device, JOURNAL, RESULTS, Run};
-use crate::backend::DeviceInfo;
+use crate::device::DeviceInfo;
 
 impl Run {
     /// Reads a run's folder, or a `results.json`. A run that was cut off is read from its journal.
@@ -38,18 +38,23 @@ impl Run {
             check_format(format, &file)?;
         }
         let mut run = parsed.with_context(|| format!("{} does not hold a run's results", file.display()))?;
-        run.devices.retain(|device| device.id != device.info.api.name());
+        run.devices.retain(|device| device.id != device.info.api);
         Ok(run)
     }
 
     /// Writes `results.json` into `folder`. So that every test's `device` is an `id`, an absent
     /// API that has skips is listed among the devices, under its own name.
     pub fn save(&self, folder: &Path) -> io::Result<()> {
-        let skipped = self.absent.keys().filter(|api| self.tests.iter().any(|test| test.device == api.name()));
+        let skipped = self.absent.keys().filter(|api| self.tests.iter().any(|test| test.device == **api));
         let placeholders: Vec<_> = skipped
-            .map(|&api| Device {
-                id: api.to_string(),
-                info: DeviceInfo { api, name: "no device".into(), driver: "none".into(), ..DeviceInfo::default() },
+            .map(|api| Device {
+                id: api.clone(),
+                info: DeviceInfo {
+                    api: api.clone(),
+                    name: "no device".into(),
+                    driver: "none".into(),
+                    ..DeviceInfo::default()
+                },
                 ..Device::default()
             })
             .collect();

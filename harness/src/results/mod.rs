@@ -2,23 +2,20 @@
 
 mod evidence;
 mod file;
-mod health;
 pub mod journal;
+pub mod selector;
 mod sweep;
 mod test;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 pub use evidence::{Evidence, Timing};
-pub use health::Health;
+use serde::{Deserialize, Serialize};
 pub use sweep::{RangeDigests, Sweep, WorstError};
 pub use test::{Rerun, Standing, Status, Test};
 
-use crate::backend::{Api, DeviceInfo, Nature};
-use crate::suite::Tier;
+use crate::device::{DeviceInfo, Health};
 
 pub const FORMAT: u32 = 1;
 pub const JOURNAL: &str = "journal.jsonl";
@@ -54,7 +51,7 @@ pub struct Run {
     pub devices: Vec<Device>,
     /// Why an API shows no device. Its skips have the API's name as their device.
     #[serde(default)]
-    pub absent: BTreeMap<Api, String>,
+    pub absent: indexmap::IndexMap<String, String>,
     /// What fails the run apart from its tests: a broken driver, an unmet requirement, ill health.
     #[serde(default)]
     pub problems: Vec<String>,
@@ -96,6 +93,35 @@ impl Selection {
     }
 }
 
+/// Each tier includes the one before.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Tier {
+    #[default]
+    Smoke,
+    Standard,
+    Exhaustive,
+}
+
+impl std::fmt::Display for Tier {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// Part `index` of `count`, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -123,8 +149,7 @@ pub struct Device {
 impl Run {
     /// Neither the host nor a stand-in counts as one.
     pub fn tested_an_accelerator(&self) -> bool {
-        let mut accelerators =
-            self.devices.iter().filter(|device| device.info.api != Api::Host && device.info.nature != Nature::StandIn);
+        let mut accelerators = self.devices.iter().filter(|device| device.info.is_accelerator());
         accelerators.any(|device| self.tests.iter().any(|test| test.device == device.id && test.status.ran()))
     }
 

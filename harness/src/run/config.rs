@@ -6,10 +6,11 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::backend::{Api, Environment};
+use super::require::Requirement;
+use crate::backend::Environment;
+use crate::keys;
+use crate::keys::{Diagnostics, Place};
 use crate::suite::header::Seconds;
-use crate::suite::{Diagnostics, Place, keys};
-use crate::verdict::require::Requirement;
 
 const FILE: &str = "proofmark.toml";
 
@@ -27,9 +28,22 @@ pub struct Config {
 
 #[derive(Debug, Deserialize)]
 struct Driver {
-    api: Api,
+    api: ApiName,
     #[serde(default)]
     env: Environment,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct ApiName(&'static crate::device::Api);
+
+impl TryFrom<String> for ApiName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let help = || crate::text::suggest(&name, crate::backend::ALL.map(|backend| backend.api.name));
+        super::api_named(&name).map(Self).ok_or_else(|| format!("unknown API `{name}`; {}", help()))
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash, Deserialize)]
@@ -43,7 +57,7 @@ impl TryFrom<String> for Alias {
         if name.is_empty() || name.contains(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)) {
             return Err(format!("the alias `{name}` may hold only letters, digits, `-`, `_` and `.`"));
         }
-        if Api::ALL.iter().any(|api| api.name() == name) {
+        if super::api_named(&name).is_some() {
             return Err(format!("`{name}` names an API, so it cannot be an alias"));
         }
         Ok(Self(name))
@@ -63,9 +77,9 @@ impl Config {
     }
 
     /// The environments in which to look for an API's devices.
-    pub fn environments(&self, api: Api) -> Vec<Environment> {
+    pub fn environments(&self, api: &str) -> Vec<Environment> {
         let listed: Vec<_> =
-            self.driver.iter().filter(|driver| driver.api == api).map(|driver| driver.env.clone()).collect();
+            self.driver.iter().filter(|driver| driver.api.0.name == api).map(|driver| driver.env.clone()).collect();
         if listed.is_empty() { vec![Environment::new()] } else { listed }
     }
 

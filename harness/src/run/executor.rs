@@ -9,11 +9,10 @@ use super::plan::{Job, Plan};
 use super::pool::{NoWorker, Pool, Worker};
 use super::process::Silence;
 use super::protocol::{Order, Outcome, Purpose, Request};
-use crate::backend::Nature;
-use crate::op::Settings;
-use crate::op::sabotage::Corruption;
-use crate::results::{Rerun, Standing, Status, Test};
-use crate::suite::Tier;
+use crate::attempt::Settings;
+use crate::attempt::sabotage::Corruption;
+use crate::device::Nature;
+use crate::results::{Rerun, Standing, Status, Test, Tier};
 use crate::text::shell_word;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

@@ -6,6 +6,7 @@
 pub mod config;
 mod executor;
 pub mod interrupt;
+pub mod known;
 mod machine;
 mod options;
 mod plan;
@@ -13,7 +14,7 @@ mod pool;
 pub mod probe;
 mod process;
 mod protocol;
-pub mod selector;
+pub mod require;
 mod session;
 mod supervisor;
 mod watch;
@@ -26,3 +27,19 @@ pub use probe::{Inventory, Target};
 pub use protocol::Purpose;
 pub use session::Session;
 pub use supervisor::supervise;
+
+/// What the API of this name could ever do, if this build knows it.
+pub fn api_named(name: &str) -> Option<&'static crate::device::Api> {
+    Some(&crate::backend::named(name)?.api)
+}
+
+/// The name of the API that a selector starts with.
+pub fn api_of(selector: &str) -> Option<&'static str> {
+    Some(api_named(&selector.split('-').next()?.to_ascii_lowercase())?.name)
+}
+
+/// Tells why the job could not be done. Diagnostics carry their own prefix.
+pub fn complain(error: &anyhow::Error) {
+    let prefix = if error.is::<crate::keys::Diagnostics>() { "" } else { "error: " };
+    crate::text::warn(format!("{prefix}{error:#}"));
+}

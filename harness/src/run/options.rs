@@ -23,13 +23,13 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub fail_fast: bool,
     pub no_rerun: bool,
-    /// See [`crate::op::Attempt::seed`].
+    /// See [`crate::attempt::Attempt::seed`].
     pub seed: u64,
     /// Workers for each device.
     pub jobs: Option<usize>,
     pub scratch: Option<PathBuf>,
     pub store: Option<PathBuf>,
-    /// See [`crate::op::Settings::memory`].
+    /// See [`crate::attempt::Settings::memory`].
     pub memory: Option<u64>,
     /// The nextest run whose processes share a run folder.
     pub nextest_run: Option<String>,

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use anyhow::bail;
 
+use super::Options;
 use super::config::Config;
+use super::known::KnownFailures;
 use super::probe::{Inventory, Target};
-use super::{Options, selector};
-use crate::results::{Selection, Status, Test};
+use super::require::Requirement;
+use crate::device::Needs;
+use crate::keys::Place;
+use crate::results::{Selection, Status, Test, Tier};
 use crate::suite::fingerprint::Fingerprint;
-use crate::suite::{Case, Place, Suite, Tier, Variant, suggest};
-use crate::verdict::known::KnownFailures;
-use crate::verdict::require::Requirement;
+use crate::suite::{Case, Suite, Variant};
+use crate::text::suggest;
 
 /// One test, not yet run.
 #[derive(Clone)]
@@ -20,7 +23,8 @@ pub struct Job {
     pub case: Arc<Case>,
     pub index: usize,
     pub target: Arc<Target>,
-    /// See [`crate::op::Attempt::seed`].
+    pub needs: Arc<Needs>,
+    /// See [`crate::attempt::Attempt::seed`].
     pub seed: u64,
 }
 
@@ -37,12 +41,12 @@ impl Job {
         let variant = self.variant();
         let device = &self.target.info;
         let lacking = || variant.header.requires.iter().find_map(|capability| device.lacks(capability));
-        self.target.absent.clone().or_else(lacking).or_else(|| variant.operation.skip(device))
+        self.target.absent.clone().or_else(lacking).or_else(|| self.needs.unmet(device))
     }
 
     /// Whether the test has its hardware to itself.
     pub fn is_exclusive(&self) -> bool {
-        self.variant().timing().is_some() || self.variant().operation.exclusive()
+        self.variant().timing().is_some() || self.needs.exclusive
     }
 
     pub fn result(&self, status: Status, message: Option<String>) -> Test {
@@ -103,7 +107,7 @@ impl Plan {
     pub fn targets(&self) -> Vec<Arc<Target>> {
         let selectors = &self.options.selection.devices;
         let names = |target: &Target, name: &str| {
-            target.is_named_by(name) || (target.absent.is_some() && selector::api(name) == Some(target.info.api))
+            target.is_named_by(name) || (target.absent.is_some() && super::api_of(name) == Some(&target.info.api))
         };
         let all = self.inventory.devices.iter().cloned().chain(self.inventory.placeholders());
         all.filter(|target| selectors.is_empty() || selectors.iter().any(|name| names(target, name))).collect()
@@ -156,15 +160,22 @@ impl Plan {
                 case.variants.iter().enumerate().filter(|(_, variant)| variant.header.tier <= selection.tier)
             {
                 let mut covered = false;
-                for target in targets.iter().filter(|target| variant.operation.applies_to(target.info.api)) {
+                let name_on = |target: &Target| format!("{}::{}::{}", case.file.name, variant.name, target.id);
+                // Stating needs may read a whole video stream.
+                if !targets.iter().any(|target| selection.wants(&name_on(target))) {
+                    continue;
+                }
+                for target in &targets {
+                    let Some(needs) = variant.operation.needs(&target.backend().api).map(Arc::new) else { continue };
                     covered |= target.absent.is_none();
-                    let name = format!("{}::{}::{}", case.file.name, variant.name, target.id);
+                    let name = name_on(target);
                     if (target.absent.is_none() || every_absence || !covered) && selection.wants(&name) {
                         jobs.push(Job {
                             name,
                             case: case.clone(),
                             index,
                             target: target.clone(),
+                            needs,
                             seed: self.options.seed,
                         });
                     }
@@ -178,7 +189,7 @@ impl Plan {
     pub fn check_selectors(&self) -> anyhow::Result<()> {
         let matches = |name: &&String| {
             self.inventory.devices.iter().any(|device| device.is_named_by(name))
-                || selector::api(name).is_some_and(|api| self.inventory.absent.contains_key(&api))
+                || super::api_of(name).is_some_and(|api| self.inventory.absent.contains_key(api))
         };
         if let Some(name) = self.options.selection.devices.iter().find(|name| !matches(name)) {
             bail!(

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::probe::Target;
 use super::process::{Process, Silence};
 use super::protocol::{Found, Opening, Request};
-use crate::op::Settings;
+use crate::attempt::Settings;
 use crate::suite;
 
 /// After this many failures in a row to open a device, its other tests are not tried.

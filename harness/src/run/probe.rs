@@ -1,6 +1,6 @@
 //! Finds the devices, with one short-lived process for each driver.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::config::Config;
 use super::process::Process;
 use super::protocol::{Probe, Request};
-use super::selector;
-use crate::backend::{self, Api, DeviceInfo, Environment, Nature};
-use crate::results;
+use crate::backend::Environment;
+use crate::device::{DeviceInfo, Nature};
+use crate::results::selector;
+use crate::{backend, results};
 
 /// A device that tests are planned for, or the place of one that is absent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn backend(&self) -> &'static backend::Backend {
+        backend::named(&self.info.api).expect("a target comes from this build's own probe")
+    }
     pub fn is_named_by(&self, name: &str) -> bool {
         selector::matches(name, &self.id) || selector::matches(name, &self.plain_id)
     }
@@ -52,7 +56,7 @@ impl Target {
 pub struct Inventory {
     pub devices: Vec<Arc<Target>>,
     /// What was looked for, for each API that shows no device.
-    pub absent: BTreeMap<Api, String>,
+    pub absent: indexmap::IndexMap<String, String>,
     /// Drivers that are installed and do not work.
     pub broken: Vec<String>,
 }
@@ -60,23 +64,21 @@ pub struct Inventory {
 impl Inventory {
     /// Probes the APIs that `selectors` could match; all of them if there is no selector.
     pub fn probe(config: &Config, selectors: &[String]) -> Self {
-        let may_match = |api: &Api| {
+        let may_match = |backend: &&backend::Backend| {
             selectors.is_empty()
                 || !config.aliases.is_empty()
-                || selectors.iter().any(|name| selector::api(name).is_none_or(|named| named == *api))
+                || selectors.iter().any(|name| super::api_of(name).is_none_or(|named| named == backend.api.name))
         };
-        let drivers = |api: Api| {
-            config
-                .environments(api)
-                .into_iter()
-                .flat_map(move |base| backend::environments(api, &base))
-                .map(move |environment| (api, environment))
+        let drivers = |backend: &'static backend::Backend| {
+            let environments =
+                config.environments(backend.api.name).into_iter().flat_map(|base| (backend.environments)(&base));
+            environments.map(|environment| (backend.api.name, environment))
         };
-        let drivers: Vec<_> = Api::ALL.into_iter().filter(may_match).flat_map(drivers).collect();
+        let drivers: Vec<_> = backend::ALL.into_iter().filter(may_match).flat_map(drivers).collect();
         let probes: Vec<_> = std::thread::scope(|scope| {
             let threads: Vec<_> = drivers
                 .iter()
-                .map(|(api, environment)| scope.spawn(|| probe_driver(*api, environment, config)))
+                .map(|(api, environment)| scope.spawn(|| probe_driver(api, environment, config)))
                 .collect();
             threads.into_iter().map(|thread| thread.join().expect("probing does not panic")).collect()
         });
@@ -84,7 +86,7 @@ impl Inventory {
         let mut inventory = Self::default();
         let mut seen = HashSet::new();
         let mut ordinals = HashMap::new();
-        let mut reasons = BTreeMap::<_, indexmap::IndexSet<_>>::new();
+        let mut reasons = indexmap::IndexMap::<_, indexmap::IndexSet<_>>::new();
         for ((api, environment), probe) in drivers.into_iter().zip(probes) {
             let which = environment.get("OCL_ICD_VENDORS").map(|driver| format!(" {driver}")).unwrap_or_default();
             inventory.broken.extend(probe.broken.iter().map(|why| format!("the {api} driver{which} is broken: {why}")));
@@ -112,14 +114,14 @@ impl Inventory {
         }
         reasons.retain(|api, _| inventory.devices.iter().all(|device| device.info.api != *api));
         inventory.absent =
-            reasons.into_iter().map(|(api, reasons)| (api, Vec::from_iter(reasons).join("; "))).collect();
+            reasons.into_iter().map(|(api, reasons)| (api.into(), Vec::from_iter(reasons).join("; "))).collect();
         inventory
     }
 
     /// A target for each absent API, to carry its skips. Its id is the API's name.
     pub fn placeholders(&self) -> impl Iterator<Item = Arc<Target>> {
-        self.absent.iter().map(|(&api, why)| {
-            let info = DeviceInfo { api, ..DeviceInfo::default() };
+        self.absent.iter().map(|(api, why)| {
+            let info = DeviceInfo { api: api.clone(), ..DeviceInfo::default() };
             Arc::new(Target {
                 id: api.to_string(),
                 plain_id: api.to_string(),
@@ -145,11 +147,11 @@ fn alias<'a>(config: &'a Config, plain_id: &str, info: &DeviceInfo, earlier: &[A
         .map(|(alias, _)| &alias.0)
 }
 
-fn probe_driver(api: Api, environment: &Environment, config: &Config) -> Probe {
+fn probe_driver(api: &str, environment: &Environment, config: &Config) -> Probe {
     let ask = || {
         let mut process = Process::start(environment).map_err(|error| format!("cannot start a worker: {error}"))?;
         process
-            .ask(&Request::Probe(api), config.start_timeout())
+            .ask(&Request::Probe(api.into()), config.start_timeout())
             .map_err(|silence| process.with_output(format!("while it listed its devices, {silence}")))
     };
     ask().unwrap_or_else(|why| Probe { broken: vec![why], ..Probe::default() })

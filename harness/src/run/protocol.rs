@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Api, DeviceInfo};
-use crate::op::Settings;
+use crate::attempt::Settings;
+use crate::device::DeviceInfo;
 use crate::results::{Evidence, Status};
-use crate::suite::{self, CaseFile};
+use crate::suite;
+use crate::suite::CaseFile;
 
 /// The argument that makes the program, or a test binary, a worker.
 pub const WORKER_FLAG: &str = "--proofmark-worker";
@@ -13,7 +14,7 @@ pub const WORKER_FLAG: &str = "--proofmark-worker";
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     /// Answered by a [`Probe`].
-    Probe(Api),
+    Probe(String),
     /// Answered by `Result<(), String>`.
     Open(Box<Opening>),
     /// Answered by an [`Outcome`].

@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
                 .targets()
                 .iter()
                 .filter_map(|target| plan.inventory.absent.get_key_value(&target.info.api))
-                .map(|(api, why)| (*api, why.clone()))
+                .map(|(api, why)| (api.clone(), why.clone()))
                 .collect(),
             ..Run::default()
         };
@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
         problems.into_iter().for_each(|problem| _ = self.record(Event::Problem(problem)));
     }
 
-    fn read_health(&mut self, slot: fn(&mut Device) -> &mut Option<crate::results::Health>) -> Option<String> {
+    fn read_health(&mut self, slot: fn(&mut Device) -> &mut Option<crate::device::Health>) -> Option<String> {
         match self.watch.as_mut()?.read(&self.devices) {
             Ok(healths) => self.devices.iter_mut().zip(healths).for_each(|(device, health)| *slot(device) = health),
             Err(why) => {

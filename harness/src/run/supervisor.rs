@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 
 use super::plan::Job;
 use super::{Executor, Purpose, interrupt};
-use crate::backend::Nature;
+use crate::device::Nature;
 use crate::results::Standing;
 use crate::results::journal::Event;
 
@@ -36,8 +36,7 @@ pub fn supervise(executor: &Executor, jobs: &[Job], observer: Observer) {
     let mut exclusive = IndexMap::<_, Vec<_>>::new();
     for job in jobs {
         // Only a real test is timed.
-        let alone =
-            if executor.purpose == Purpose::Test { job.is_exclusive() } else { job.variant().operation.exclusive() };
+        let alone = if executor.purpose == Purpose::Test { job.is_exclusive() } else { job.needs.exclusive };
         match executor.foregone(job) {
             Some(test) => supervisor.tell(Event::Test(Box::new(test))),
             None if alone => exclusive.entry(job.target.hardware()).or_default().push(job),

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::process::Process;
 use super::protocol::Request;
-use crate::backend::{Environment, Nature};
-use crate::results::{Device, Health};
+use crate::backend::Environment;
+use crate::device::{Health, Nature};
+use crate::results::Device;
 
 pub struct Watch {
     process: Process,

@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use super::discover::{CaseFile, Format};
-use super::files::{Files, UsedFile};
 use super::fingerprint::Fingerprint;
 use super::golden::Goldens;
-use super::header::{self, Header, TimingKeys};
-use super::matrix::{Matrix, Point, variant_name};
-use super::mistake::{Diagnostics, Located, suggest};
-use super::tree::{Node, Value};
-use super::{Options, import, keys};
-use crate::op::{self, Operation};
+use super::header::Header;
+use super::{Options, header, import};
+use crate::attempt::TimingKeys;
+use crate::keys::matrix::{Matrix, Point, variant_name};
+use crate::keys::tree::{Node, Value};
+use crate::keys::{Diagnostics, Files, Located, UsedFile};
+use crate::op::Operation;
+use crate::text::suggest;
+use crate::{keys, op};
 
 const MAX_EXTENDS: usize = 8;
 
@@ -50,7 +52,7 @@ impl Variant {
 impl Case {
     pub fn load(file: CaseFile, options: &Options) -> Result<Self, Diagnostics> {
         let text = file.place.text().map_err(|error| Diagnostics::about(&file.place, error))?;
-        let mut files = Files::new(&file);
+        let mut files = Files::new(&file.place, &file.root);
         let imported = |variants| (variants, crate::tensor::sha256(text.as_bytes()));
         let read = match file.format {
             Format::Toml => read_toml(&text, &mut files),
@@ -155,7 +157,7 @@ fn read_variant(header: &Node, body: &Node, point: &Point, files: &Files) -> Res
     };
     let name = op.node.value.to_string();
     let operation = match op::KINDS.iter().find(|kind| kind.name == name) {
-        Some(kind) => (kind.read)(body, point, files),
+        Some(kind) => (kind.read)(body, point, &header::KEYS, files),
         None => Err(vec![
             Located::new(op.node.span.clone(), format!("unknown operation `{name}`")).help(suggest(&name, kinds())),
         ]),

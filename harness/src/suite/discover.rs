@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::import;
-use super::mistake::Diagnostics;
-use super::place::Place;
+use crate::keys::{Diagnostics, Place};
 
 pub const KNOWN_FAILURES: &str = "known-failures.toml";
 /// Deep enough for any suite, and the end of a loop of links.

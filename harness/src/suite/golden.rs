@@ -4,16 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::mistake::Diagnostics;
-use super::place::Place;
+use crate::keys::{Diagnostics, Place};
+use crate::tensor::Digests;
 
 const FORMAT: u32 = 1;
-
-/// Digests by the name of what they cover, such as an output or a frame.
-pub type Digests = IndexMap<String, String>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Goldens {
@@ -43,7 +39,7 @@ impl Goldens {
         if !place.is_file() {
             return Ok(Self::default());
         }
-        let mut goldens: Self = super::keys::read_file(place)?;
+        let mut goldens: Self = crate::keys::read_file(place)?;
         crate::text::check_format(goldens.format, FORMAT).map_err(|message| Diagnostics::about(place, message))?;
         for digest in goldens.variants.values_mut().flat_map(|golden| golden.digests.values_mut()) {
             if let Ok(tidy) = crate::tensor::Digest::try_from(digest.clone()) {

@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::attempt::TimingKeys;
+use crate::device::Capability;
+use crate::results::Tier;
 
 pub const KEYS: [&str; 9] =
     ["about", "rule", "op", "requires", "tier", "timeout", "simulator_timeout", "timing", "expected_xids"];
@@ -36,57 +40,6 @@ fn capabilities<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec
     Ok(Vec::<Capability>::deserialize(deserializer)?.into_iter().map(|capability| capability.0).collect())
 }
 
-/// A name that some device could claim.
-#[derive(Deserialize)]
-#[serde(try_from = "String")]
-pub struct Capability(pub String);
-
-impl TryFrom<String> for Capability {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        match crate::backend::misspelt_capability(&name) {
-            Some(help) => Err(format!("unknown capability `{name}`; {help}")),
-            None => Ok(Self(name)),
-        }
-    }
-}
-
-/// Each tier includes the one before.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
-)]
-#[serde(rename_all = "lowercase")]
-pub enum Tier {
-    #[default]
-    Smoke,
-    Standard,
-    Exhaustive,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TimingKeys {
-    /// Untimed rounds before the samples; 1 by default.
-    pub warmup: Option<u16>,
-    /// Timed rounds; 4 by default. 0 turns timing off.
-    pub repeat: Option<u16>,
-    /// The test fails if the median rate is lower.
-    pub min_gflops: Option<f64>,
-    /// The test fails if the median rate, in 10^9 bytes a second, is lower.
-    pub min_gbps: Option<f64>,
-}
-
-impl TimingKeys {
-    pub fn warmups(&self) -> usize {
-        self.warmup.unwrap_or(1).into()
-    }
-
-    pub fn repeats(&self) -> usize {
-        self.repeat.unwrap_or(4).into()
-    }
-}
-
 /// A time limit.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
@@ -101,11 +54,5 @@ impl TryFrom<f64> for Seconds {
             return Ok(Self(Duration::from_secs_f64(seconds)));
         }
         Err(format!("a time limit is above 0 and at most {MONTH} seconds, not {seconds}"))
-    }
-}
-
-impl std::fmt::Display for Tier {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }

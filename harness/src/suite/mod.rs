@@ -1,40 +1,27 @@
-//! From files to variants. Nothing here opens a device.
+//! From files to variants: discovery, cases, goldens, and other tools' formats.
+//!
+//! It reads keys with `keys/` and hands them to `op/`. Nothing here opens a device.
 
 pub mod case;
 pub mod discover;
-pub mod expression;
-mod files;
 pub mod fingerprint;
 pub mod golden;
 pub mod header;
 pub mod import;
-pub mod keys;
-pub mod matrix;
-pub mod mistake;
-mod one_or_many;
-mod place;
 pub mod schema;
-pub mod tree;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
 pub use case::{Case, Variant};
 pub use discover::CaseFile;
 use discover::Found;
-pub use files::{Files, UsedFile};
-pub use golden::Digests;
-pub use header::{Header, Tier};
-pub use mistake::{Diagnostics, Located, Mistake, Mistakes, suggest};
-pub use one_or_many::OneOrMany;
-pub use place::Place;
+pub use header::Header;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-/// The name of the one variant of a case that has no matrix.
-pub const DEFAULT_VARIANT: &str = "default";
+use crate::keys::{Diagnostics, Place};
 
 /// What reading a case depends on, apart from its files.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,6 +6,9 @@ use sha2::{Digest as _, Sha256};
 
 use super::ElementType;
 
+/// Digests by the name of what they cover, such as an output or a frame.
+pub type Digests = indexmap::IndexMap<String, String>;
+
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
@@ -47,7 +50,8 @@ impl TryFrom<String> for Digest {
 
 #[cfg(test)]
 mod tests {
-    use crate::tensor::{ElementType::F32, Tensor, sha256};
+    use crate::tensor::ElementType::F32;
+    use crate::tensor::{Tensor, sha256};
 
     #[test]
     fn nans_share_a_digest_and_zeros_do_not() {

@@ -6,7 +6,7 @@ mod generate;
 pub mod npy;
 mod scalar;
 
-pub use digest::{Digest, sha256};
+pub use digest::{Digest, Digests, sha256};
 pub use element::ElementType;
 pub use generate::{Random, mix, random_bytes, special_values};
 pub use scalar::Scalar;

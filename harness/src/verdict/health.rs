@@ -1,6 +1,7 @@
 //! Whether a device's health counters fail a run.
 
-use crate::results::{Device, Health};
+use crate::device::Health;
+use crate::results::Device;
 use crate::text::count;
 
 /// What went wrong with the device during the run. Cases announced the `expected_xids`.

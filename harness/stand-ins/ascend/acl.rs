@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::ffi::{CString, c_char};
 use std::slice;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use crate::abi::{self, Status, code, require};
 use crate::memory;

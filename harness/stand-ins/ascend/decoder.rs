@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use proofmark::backend::capability::decode::{Codec, Packet, Role};
-use proofmark::backend::host::decode::{Picture, Software};
+use proofmark::codec::{Picture, Software};
+use proofmark::device::decode::{Codec, Packet, Role};
 use proofmark::op::decode::annexb::{Headers, Packets};
 
 use crate::abi::{self, Status, chn_attr, chn_status, frame_info, pic_info, require, stream};

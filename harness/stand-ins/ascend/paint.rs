@@ -1,6 +1,6 @@
 //! Writes a picture into a client's buffer, by the 310P's rules for strides.
 
-use proofmark::backend::host::decode::Picture;
+use proofmark::codec::Picture;
 
 use crate::settings::{Fault, playing};
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::abi::{self, Status, code, require};
-use crate::abi::{chn_attr, chn_status, frame_info, pic_buf_attr, pic_info, stream};
+use crate::abi::{self, Status, chn_attr, chn_status, code, frame_info, pic_buf_attr, pic_info, require, stream};
 use crate::decoder::Decoder;
 use crate::settings::{Fault, chip, forbid, log, playing};
 use crate::{acl, memory};

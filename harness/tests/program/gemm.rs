@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use proofmark::backend::capability::gemm::{Gemm, Product};
-use proofmark::backend::capability::memory::Memory;
-use proofmark::backend::{self, Api, Device, DeviceInfo};
-use proofmark::op::{Attempt, Settings};
+use proofmark::attempt::{Attempt, Settings};
+use proofmark::backend;
+use proofmark::device::gemm::{Gemm, Product};
+use proofmark::device::memory::Memory;
+use proofmark::device::{Device, DeviceInfo};
 use proofmark::results::Status;
 use proofmark::suite::{Options, Suite};
 
@@ -136,30 +137,30 @@ fn rusticl_cuts_a_long_sum_short(bench: &mut Bench) {
 struct OffByOne(Box<dyn Device>);
 
 impl Device for OffByOne {
-    fn signature(&self) -> backend::Result<String> {
+    fn signature(&self) -> proofmark::device::Result<String> {
         self.0.signature()
     }
 
-    fn describe(&self) -> backend::Result<DeviceInfo> {
+    fn describe(&self) -> proofmark::device::Result<DeviceInfo> {
         self.0.describe()
     }
 
-    fn memory(&self) -> backend::Result<&dyn Memory> {
+    fn memory(&self) -> proofmark::device::Result<&dyn Memory> {
         self.0.memory()
     }
 
-    fn gemm(&self) -> backend::Result<&dyn Gemm> {
+    fn gemm(&self) -> proofmark::device::Result<&dyn Gemm> {
         Ok(self)
     }
 }
 
 impl Gemm for OffByOne {
-    fn multiply(&self, product: &Product) -> backend::Result<Duration> {
+    fn multiply(&self, product: &Product) -> proofmark::device::Result<Duration> {
         let time = self.0.gemm()?.multiply(product)?;
-        self.memory()?.map(product.c.buffer, 4 * (2731 * product.c.leading + 1365), 4, &mut |bytes| {
-            let value: f32 = bytemuck::pod_read_unaligned(bytes);
-            bytes.copy_from_slice(&(value + 1.0).to_le_bytes());
-        })?;
+        let offset = 4 * (2731 * product.c.leading + 1365);
+        let mut bytes = [0; 4];
+        self.memory()?.read(product.c.buffer, offset, &mut bytes)?;
+        self.memory()?.write(product.c.buffer, offset, &(f32::from_le_bytes(bytes) + 1.0).to_le_bytes())?;
         Ok(time)
     }
 }
@@ -167,10 +168,12 @@ impl Gemm for OffByOne {
 fn one_wrong_element_in_4096_cubed_is_located(bench: &mut Bench) {
     bench.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
     let suite = Suite::load(&[bench.path("large.toml")], &Options::default(), &|_| true).unwrap();
-    let device = OffByOne(backend::open(Api::Host, 0).unwrap());
+    let device = OffByOne((backend::HOST.open)(0).unwrap());
     let info = device.describe().unwrap();
     let settings = Settings::default();
-    let outcome = suite.cases[0].variants[0].operation.run(&device, &mut Attempt::new(&info, &settings, "large", ""));
+    let outcome = suite.cases[0].variants[0]
+        .operation
+        .run(&device, &mut Attempt::new(&backend::HOST.api, &info, &settings, "large", ""));
     let fault = outcome.unwrap_err();
     assert_eq!(fault.status(), Status::Fail);
     assert!(

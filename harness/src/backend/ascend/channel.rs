@@ -4,13 +4,14 @@ use std::ptr;
 
 use bytemuck::Zeroable;
 
-use super::abi::{self, BufferAttributes, ChannelAttributes};
+use super::abi;
+use super::abi::{BufferAttributes, ChannelAttributes};
 use super::exchange::Exchange;
 use super::flight::Flight;
 use super::library::Dvpp;
 use super::pool::Pool;
 use super::status::{CallError, check};
-use crate::backend::capability::decode::{Channel, Codec, Colours, DecodeError, Playback, Setup};
+use crate::device::decode::{Channel, Codec, Colours, DecodeError, Playback, Setup};
 
 /// The most that either codec allows, which the manual advises for test streams.
 const REFERENCE_FRAMES: u32 = 16;

@@ -1,6 +1,6 @@
 //! What each chip's decoder claims. DVPP has no call to ask, so this follows the CANN manual.
 
-use crate::backend::capability::decode::{Chroma, Claim, Codec, Layout};
+use crate::device::decode::{Chroma, Claim, Codec, Layout};
 
 const SMALLEST_SIDE: usize = 128;
 

@@ -15,7 +15,7 @@ use super::abi::{ChannelStatus, FrameInfo, PictureInfo, Spacious, Stream};
 use super::flight::Flight;
 use super::runtime::Media;
 use super::status::{BUFFER_EMPTY, BUFFER_FULL, check};
-use crate::backend::capability::decode::{DecodeError, Packet, Playback, Role, Setup, Sink};
+use crate::device::decode::{DecodeError, Packet, Playback, Role, Setup, Sink};
 
 /// More than a decoder may hold back for reordering, or it and the sender would wait on each other.
 const FRAMES_IN_FLIGHT: usize = 24;

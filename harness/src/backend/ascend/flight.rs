@@ -2,11 +2,12 @@
 
 use bytemuck::Zeroable;
 
-use super::abi::{self, FrameInfo, PictureInfo, Stream};
+use super::abi;
+use super::abi::{FrameInfo, PictureInfo, Stream};
 use super::memory::Buffer;
 use super::runtime::Media;
 use super::surface::Surface;
-use crate::backend::capability::decode::{DecodeError, Layout, Output, Packet, Role};
+use crate::device::decode::{DecodeError, Layout, Output, Packet, Role};
 
 /// Poisoned bytes on each side of a picture. A multiple of the allocator's alignment.
 const GUARD: usize = 256;

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 
 use super::abi::{BufferAttributes, ChannelAttributes, ChannelStatus, FrameInfo, PictureInfo, Spacious, Stream};
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::{Error, Result};
 
 /// Set by CANN's set_env.sh.
 const HOME_VARIABLES: [&str; 2] = ["ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"];

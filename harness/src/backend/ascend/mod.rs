@@ -22,10 +22,10 @@ use self::library::Dvpp;
 use self::pool::Pool;
 use self::runtime::{Context, Media};
 use self::status::CallError;
-use super::capability::decode::Decode;
-use super::capability::lazy::Lazy;
+use super::lazy::Lazy;
 use super::library::Library;
-use super::{Api, Device, DeviceInfo, Error, Nature, Result};
+use crate::device::decode::Decode;
+use crate::device::{Device, DeviceInfo, Error, Nature, Result};
 
 pub fn count() -> Result<usize> {
     // The manual does not say what ACL makes of an empty list.
@@ -73,7 +73,7 @@ impl Device for Ascend {
         let interface = interface_version(acl.library, "aclrtGetVersion");
         let driver = installed_version("driver");
         let mut info = DeviceInfo {
-            api: Api::Ascend,
+            api: "ascend".into(),
             family: "huawei".into(),
             name: self.name.clone(),
             driver: driver.clone().or(interface.clone()).unwrap_or_default(),

@@ -8,7 +8,7 @@ use super::channel::VideoChannel;
 use super::chip::Chip;
 use super::runtime::Media;
 use super::status::{CHANNEL_EXISTS, CallError, check};
-use crate::backend::capability::decode::{Channel, Decode, DecodeError, Setup};
+use crate::device::decode::{Channel, Decode, DecodeError, Setup};
 
 pub struct Pool {
     pub media: Media,

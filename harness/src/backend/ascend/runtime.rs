@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::abi::RUN_MODE_DEVICE;
 use super::library::{Acl, Dvpp};
 use super::status::{ALREADY_INITIALISED, CallError, check};
-use crate::backend::Error;
+use crate::device::Error;
 
 /// A process gets one try: ACL cannot be initialised again once it has been finalised.
 static ACL: OnceLock<Result<Acl, Error>> = OnceLock::new();

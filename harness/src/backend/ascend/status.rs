@@ -3,8 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
-use crate::backend::Error;
-use crate::backend::capability::decode::DecodeError;
+use crate::device::Error;
+use crate::device::decode::DecodeError;
 
 const DRIVER_NODE: &str = "/dev/davinci_manager";
 

@@ -1,7 +1,8 @@
 //! How a picture lies in an output buffer.
 
-use super::abi::{self, FrameInfo};
-use crate::backend::capability::decode::{DecodeError, Frame, Layout, Shape};
+use super::abi;
+use super::abi::FrameInfo;
+use crate::device::decode::{DecodeError, Frame, Layout, Shape};
 
 #[derive(Clone, Copy)]
 pub struct Surface {

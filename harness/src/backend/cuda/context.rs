@@ -7,10 +7,10 @@ use std::time::Duration;
 use cudarc::driver::sys::{self, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUresult, CUstream};
 
 use super::nvrtc::Nvrtc;
-use crate::backend::capability::compute::ProgramCache;
-use crate::backend::capability::lazy::Lazy;
+use crate::backend::lazy::Lazy;
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::compute::ProgramCache;
+use crate::device::{Error, Result};
 
 pub const STREAM: CUstream = ptr::null_mut();
 

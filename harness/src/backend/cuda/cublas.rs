@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::Context;
 use super::describe::record_library;
 use super::memory::address;
-use crate::backend::capability::gemm::{Arithmetic, Gemm, Matrix, Product};
 use crate::backend::library::Library;
-use crate::backend::{DeviceInfo, Error, Result};
+use crate::device::gemm::{Arithmetic, Gemm, Matrix, Product};
+use crate::device::{DeviceInfo, Error, Result};
 use crate::tensor::ElementType;
 
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`: without it, partial sums may be kept in the output's type.

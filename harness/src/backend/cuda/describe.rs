@@ -7,7 +7,7 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::{self, CUdevice, CUresult};
 
 use super::context::{Context, check};
-use crate::backend::{Api, DeviceInfo, Error, Limits, Nature, Result};
+use crate::device::{DeviceInfo, Error, Limits, Nature, Result};
 
 const ARCHITECTURES: [usize; 24] =
     [30, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
@@ -73,7 +73,7 @@ pub fn describe(context: &Context) -> Result<DeviceInfo> {
     let older = ARCHITECTURES.into_iter().filter(|older| *older < architecture);
     let claimed = CAPABILITIES.iter().filter(|(_, since)| *since <= architecture).map(|(name, _)| name.to_string());
     let mut info = DeviceInfo {
-        api: Api::Cuda,
+        api: "cuda".into(),
         family: "nvidia".into(),
         name: text("cuDeviceGetName", sys::cuDeviceGetName, device)?,
         driver: driver_version().unwrap_or_else(|| format!("CUDA {major}.{minor}")),

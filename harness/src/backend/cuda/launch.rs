@@ -10,9 +10,9 @@ use cudarc::driver::sys::{self, CUfunction_attribute};
 use super::context::{Context, STREAM, check};
 use super::memory::address;
 use super::program::Module;
-use crate::backend::capability::compute::{Argument, Compute, Launch, Program, Source};
-use crate::backend::capability::memory::own;
-use crate::backend::{Error, Result};
+use crate::device::compute::{Argument, Compute, Launch, Program, Source};
+use crate::device::memory::own;
+use crate::device::{Error, Result};
 use crate::text::count;
 
 const USUAL_BLOCK: usize = 256;

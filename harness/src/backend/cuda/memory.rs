@@ -7,8 +7,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdeviceptr, CUmemorytype};
 
 use super::context::{Context, Handle, check};
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
-use crate::backend::{Error, Result};
+use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
+use crate::device::{Error, Result};
 
 /// The widest access for which cuMemAllocPitch can align rows.
 const WIDEST_ELEMENT: u32 = 16;
@@ -238,14 +238,27 @@ impl Memory for Context {
         check("cuMemHostGetDevicePointer", status).map(|()| buffer(whole))
     }
 
-    fn map(&self, buffer: &dyn Buffer, offset: usize, size: usize, visit: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        within(buffer.size(), offset, size)?;
-        let CudaBuffer { whole, offset: start, .. } = own(buffer)?;
-        if whole.host.is_null() {
-            return Err(Error::Setup("this buffer was not allocated for mapping".into()));
-        }
-        // SAFETY: the range lies in the allocation, and the device is idle between calls.
-        visit(unsafe { std::slice::from_raw_parts_mut(whole.host.add(start + offset), size) });
+    fn write_mapped(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        let mapped = mapped_address(to, offset, bytes.len())?;
+        // SAFETY: the range lies in the allocation, to which no reference is ever made.
+        unsafe { mapped.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(())
     }
+
+    fn read_mapped(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        let mapped = mapped_address(from, offset, bytes.len())?;
+        // SAFETY: the range lies in the allocation, to which no reference is ever made.
+        unsafe { mapped.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+}
+
+/// Where the host sees `size` bytes of a mappable buffer.
+fn mapped_address(buffer: &dyn Buffer, offset: usize, size: usize) -> Result<*mut u8> {
+    within(buffer.size(), offset, size)?;
+    let CudaBuffer { whole, offset: start, .. } = own(buffer)?;
+    if whole.host.is_null() {
+        return Err(Error::Setup("this buffer was not allocated for mapping".into()));
+    }
+    Ok(whole.host.wrapping_add(start + offset))
 }

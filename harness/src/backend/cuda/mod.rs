@@ -16,13 +16,13 @@ use context::{Context, check, driver};
 use cudarc::driver::sys::{self, CUdevice, CUresult};
 pub use describe::uuid_text;
 
-use super::capability::compute::Compute;
-use super::capability::decode::Decode;
-use super::capability::gemm::Gemm;
-use super::capability::lazy::Lazy;
-use super::capability::memory::Memory;
-use super::capability::storage::Storage;
-use super::{Device, DeviceInfo, Error, Result};
+use super::lazy::Lazy;
+use crate::device::compute::Compute;
+use crate::device::decode::Decode;
+use crate::device::gemm::Gemm;
+use crate::device::memory::Memory;
+use crate::device::storage::Storage;
+use crate::device::{Device, DeviceInfo, Error, Result};
 
 #[derive(Default)]
 struct Cuda {

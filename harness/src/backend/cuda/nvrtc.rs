@@ -4,9 +4,9 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::path::PathBuf;
 use std::ptr;
 
-use crate::backend::capability::compute::Source;
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::compute::Source;
+use crate::device::{Error, Result};
 
 const NAMES: [&str; 3] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"];
 const REMEDY: &str = "install the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH";

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
 
 use super::context::{Context, Handle, check, check_code, driver};
-use crate::backend::capability::compute::{Program, Source};
-use crate::backend::{Error, Result};
+use crate::device::compute::{Program, Source};
+use crate::device::{Error, Result};
 
 pub struct Module {
     context: Handle,
@@ -35,8 +35,11 @@ unsafe impl Sync for Kernel {}
 
 impl Module {
     pub fn build(context: &Context, source: &Source) -> Result<Self> {
-        let image =
-            if source.ptx { [source.text.as_bytes(), &[0]].concat() } else { context.nvrtc()?.compile(source)? };
+        let image = if source.language == crate::device::Language::Ptx {
+            [source.text.as_bytes(), &[0]].concat()
+        } else {
+            context.nvrtc()?.compile(source)?
+        };
         let mut module = ptr::null_mut();
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -48,7 +51,7 @@ impl Module {
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         match check("cuModuleLoadDataEx", status) {
-            Err(Error::Refused(why)) if source.ptx || !log.is_empty() => {
+            Err(Error::Refused(why)) if source.language == crate::device::Language::Ptx || !log.is_empty() => {
                 Err(Error::Build(format!("{log}\n{why}").trim().into()))
             }
             loaded => loaded.map(|()| Self { context: context.handle, module, kernels: Mutex::default() }),

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::backend::Result;
-use crate::backend::capability::memory::{Buffer, Memory, own};
-use crate::backend::capability::storage::{
+use crate::device::Result;
+use crate::device::memory::{Buffer, Memory, own};
+use crate::device::storage::{
     Access, Direction, Handle, Moved, PAGE, Registration, Request, Routes, Storage, Submission,
 };
 

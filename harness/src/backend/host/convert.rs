@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::memory::HostMemory;
-use crate::backend::capability::convert::{Conversion, Convert, Format, Range, Rows, Standard};
-use crate::backend::capability::memory::Memory;
-use crate::backend::{DeviceInfo, Result};
+use crate::device::convert::{Conversion, Convert, Format, Range, Rows, Standard};
+use crate::device::memory::Memory;
+use crate::device::{DeviceInfo, Result};
 
 const ONE: f64 = 65536.0;
 

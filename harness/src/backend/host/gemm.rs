@@ -6,9 +6,9 @@ use bytemuck::Pod;
 use rayon::prelude::*;
 
 use super::memory::HostMemory;
-use crate::backend::capability::gemm::{Gemm, Matrix, Product};
-use crate::backend::capability::memory::{Memory, within};
-use crate::backend::{DeviceInfo, Result};
+use crate::device::gemm::{Gemm, Matrix, Product};
+use crate::device::memory::within;
+use crate::device::{DeviceInfo, Result};
 use crate::tensor::ElementType;
 
 /// The columns of C in one thread's share.

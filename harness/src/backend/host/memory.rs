@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
-use crate::backend::{Error, Result};
+use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
+use crate::device::{Error, Result};
 
 const PITCH_ALIGNMENT: usize = 64;
 
@@ -62,6 +62,13 @@ fn copy_box(from: &[u8], to: &mut [u8], rectangle: &Rectangle) -> Result<()> {
         }
     }
     Ok(())
+}
+
+impl HostMemory {
+    /// Lets `visit` work on part of a buffer, under the buffer's lock.
+    pub fn map(&self, buffer: &dyn Buffer, offset: usize, size: usize, visit: &mut dyn FnMut(&mut [u8])) -> Result<()> {
+        with_bytes(buffer, |bytes| within(bytes.len(), offset, size).map(|part| visit(&mut bytes[part])))
+    }
 }
 
 impl Memory for HostMemory {
@@ -127,7 +134,11 @@ impl Memory for HostMemory {
         self.allocate(size)
     }
 
-    fn map(&self, buffer: &dyn Buffer, offset: usize, size: usize, visit: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        with_bytes(buffer, |bytes| within(bytes.len(), offset, size).map(|part| visit(&mut bytes[part])))
+    fn write_mapped(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.write(to, offset, bytes)
+    }
+
+    fn read_mapped(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        self.read(from, offset, bytes)
     }
 }

@@ -11,14 +11,14 @@ use std::sync::Arc;
 
 use bounce::Bounce;
 
-use super::capability::convert::Convert;
-use super::capability::decode::Decode;
-use super::capability::gemm::Gemm;
-use super::capability::lazy::Lazy;
-use super::capability::memory::Memory;
-use super::capability::network::Networks;
-use super::capability::storage::Storage;
-use super::{Api, Device, DeviceInfo, Limits, Nature, Result};
+use super::lazy::Lazy;
+use crate::device::convert::Convert;
+use crate::device::decode::Decode;
+use crate::device::gemm::Gemm;
+use crate::device::memory::Memory;
+use crate::device::network::Networks;
+use crate::device::storage::Storage;
+use crate::device::{Device, DeviceInfo, Limits, Nature, Result};
 
 #[derive(Default)]
 struct Host {
@@ -52,7 +52,7 @@ impl Device for Host {
         let capabilities =
             ["fp16", "bf16", "fp64", "int64", "fp16_denormals", "fp32_denormals", "fp32_exact_divide_sqrt"];
         let mut device = DeviceInfo {
-            api: Api::Host,
+            api: "host".into(),
             family: "cpu".into(),
             name: system_value("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into()),
             driver: env!("CARGO_PKG_VERSION").into(),

@@ -1,10 +1,10 @@
 //! Graphs on the CPU, by another route than the reference: windows are unrolled from a padded
 //! copy of the image, and filters are a library's matrix product.
 
-use crate::backend::capability::network::{
+use crate::device::network::{
     Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Signature, Source, Window, row_offsets,
 };
-use crate::backend::{DeviceInfo, Error, Result};
+use crate::device::{DeviceInfo, Error, Result};
 use crate::tensor::Tensor;
 
 pub fn open() -> Result<Box<dyn Networks + Send + Sync>> {

@@ -8,10 +8,9 @@ use std::sync::OnceLock;
 use nvml_wrapper::enum_wrappers::device::{Clock, InfoRom};
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
-
 pub use watch::Watch;
 
-use super::DeviceInfo;
+use crate::device::DeviceInfo;
 
 const FAMILY: &str = "nvidia";
 
@@ -70,13 +69,16 @@ pub fn describe(device: &mut DeviceInfo) {
     }
 }
 
-/// The current clocks in MHz, where they can be read.
-pub fn clocks(device: &DeviceInfo) -> BTreeMap<String, u32> {
-    let Some(card) = card(device) else { return BTreeMap::new() };
-    [("sm", Clock::SM), ("memory", Clock::Memory)]
-        .into_iter()
-        .filter_map(|(name, clock)| Some((name.into(), card.clock_info(clock).ok()?)))
-        .collect()
+pub struct Clocks;
+
+impl crate::device::Monitor for Clocks {
+    fn clocks(&self, device: &DeviceInfo) -> BTreeMap<String, u32> {
+        let Some(card) = card(device) else { return BTreeMap::new() };
+        [("sm", Clock::SM), ("memory", Clock::Memory)]
+            .into_iter()
+            .filter_map(|(name, clock)| Some((name.into(), card.clock_info(clock).ok()?)))
+            .collect()
+    }
 }
 
 #[cfg(test)]

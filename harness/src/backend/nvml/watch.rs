@@ -14,8 +14,7 @@ use nvml_wrapper_sys::bindings::field_id::{
     NVML_FI_DEV_REMAPPED_COR, NVML_FI_DEV_REMAPPED_FAILURE, NVML_FI_DEV_REMAPPED_PENDING, NVML_FI_DEV_REMAPPED_UNC,
 };
 
-use crate::backend::DeviceInfo;
-use crate::results::Health;
+use crate::device::{DeviceInfo, Health};
 
 /// An event reaches NVML a moment after its cause.
 const EVENT_WAIT_MS: u32 = 20;

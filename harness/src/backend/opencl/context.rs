@@ -10,8 +10,8 @@ use opencl3::error_codes::{CL_INVALID_COMMAND_QUEUE, ClError};
 use opencl3::event::Event;
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
-use crate::backend::capability::compute::ProgramCache;
-use crate::backend::{Error, Result};
+use crate::device::compute::ProgramCache;
+use crate::device::{Error, Result};
 
 /// What NVIDIA's driver answers to every call after an illegal address.
 const NVIDIA_FAULT: cl_int = -9999;

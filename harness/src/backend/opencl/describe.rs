@@ -7,7 +7,7 @@ use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, C
 use super::context::Checked;
 use super::discover::Found;
 use crate::backend::cuda::uuid_text;
-use crate::backend::{Api, DeviceInfo, Limits, Nature, Result};
+use crate::device::{DeviceInfo, Limits, Nature, Result};
 
 const QUERY: &str = "clGetDeviceInfo";
 const PLATFORM_QUERY: &str = "clGetPlatformInfo";
@@ -30,7 +30,7 @@ pub fn describe(found: &Found) -> Result<DeviceInfo> {
     let capabilities = capabilities(device)?;
     let no_compiler = ("kernels".into(), "the driver has no compiler; install one that has".into());
     Ok(DeviceInfo {
-        api: Api::Opencl,
+        api: "opencl".into(),
         family: family.clone(),
         name: device.name().checked(QUERY)?.trim().into(),
         driver: device.driver_version().checked(QUERY)?.trim().into(),

@@ -7,7 +7,7 @@ use opencl3::platform::{Platform, get_platforms};
 use super::context::Checked;
 use super::icd::FILENAMES;
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::{Error, Result};
 
 const INSTALL: &str = "install an OpenCL driver, such as pocl-opencl-icd";
 

@@ -8,9 +8,9 @@ use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::context::{Checked, Context, wait};
 use super::memory::Object;
-use crate::backend::capability::image::{Addressing, ChannelType, Channels, Image, ImageFormat, Images, Sampler};
-use crate::backend::capability::memory::own;
-use crate::backend::{Error, Result};
+use crate::device::image::{Addressing, ChannelType, Channels, Image, ImageFormat, Images, Sampler};
+use crate::device::memory::own;
+use crate::device::{Error, Result};
 
 struct ClImage {
     object: Object,

@@ -12,8 +12,8 @@ use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
 use super::context::{Checked, Context, wait};
 use super::describe::view_alignment;
-use crate::backend::Result;
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Rectangle, check_pattern, own, within};
+use crate::device::Result;
+use crate::device::memory::{Buffer, Memory, Pinned, Rectangle, check_pattern, own, within};
 
 /// A memory object, released on drop.
 pub struct Object(pub cl_mem);
@@ -259,9 +259,15 @@ impl Memory for Context {
         self.create_buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size)
     }
 
-    fn map(&self, buffer: &dyn Buffer, offset: usize, size: usize, visit: &mut dyn FnMut(&mut [u8])) -> Result<()> {
-        let mut mapping = self.mapping(buffer, offset, size)?;
-        visit(mapping.bytes_mut());
+    fn write_mapped(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        let mut mapping = self.mapping(to, offset, bytes.len())?;
+        mapping.bytes_mut().copy_from_slice(bytes);
+        mapping.unmap()
+    }
+
+    fn read_mapped(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        let mut mapping = self.mapping(from, offset, bytes.len())?;
+        bytes.copy_from_slice(mapping.bytes());
         mapping.unmap()
     }
 }

@@ -15,15 +15,15 @@ use context::Context;
 use discover::Found;
 pub use icd::environments;
 
-use super::capability::compute::Compute;
-use super::capability::gemm::Gemm;
-use super::capability::image::Images;
-use super::capability::lazy::Lazy;
-use super::capability::memory::Memory;
-use super::capability::one_at_a_time::OneAtATime;
-use super::capability::storage::Storage;
 use super::host::bounce::Bounce;
-use super::{Device, DeviceInfo, Error, Result};
+use super::lazy::Lazy;
+use super::one_at_a_time::OneAtATime;
+use crate::device::compute::Compute;
+use crate::device::gemm::Gemm;
+use crate::device::image::Images;
+use crate::device::memory::Memory;
+use crate::device::storage::Storage;
+use crate::device::{Device, DeviceInfo, Error, Result};
 
 struct OpenCl {
     found: Found,

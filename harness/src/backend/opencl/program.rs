@@ -18,9 +18,9 @@ use opencl3::types::cl_mem;
 
 use super::context::{Checked, Context, elapsed, wait};
 use super::{image, memory};
-use crate::backend::capability::compute::{Argument, Compute, Launch, Program, Source};
-use crate::backend::capability::memory::own;
-use crate::backend::{Error, Result};
+use crate::device::compute::{Argument, Compute, Launch, Program, Source};
+use crate::device::memory::own;
+use crate::device::{Error, Result};
 use crate::text::count;
 
 struct ClProgram {

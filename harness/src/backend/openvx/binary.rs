@@ -3,10 +3,11 @@
 use std::ffi::CString;
 
 use super::context::{Context, Object, check, query};
-use super::ffi::{self, Enum, Handle};
-use super::tensor::{self, VxTensor};
-use crate::backend::capability::network::{Network, Port, Signature, Source};
-use crate::backend::{Error, Result};
+use super::ffi::{Enum, Handle};
+use super::tensor::VxTensor;
+use super::{ffi, tensor};
+use crate::device::network::{Network, Port, Signature, Source};
+use crate::device::{Error, Result};
 
 /// Fields are in the order in which they must be released.
 pub struct BinaryGraph<'a> {

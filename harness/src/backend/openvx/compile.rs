@@ -3,10 +3,11 @@
 use std::ptr::null_mut;
 
 use super::context::{Context, Object, check};
-use super::ffi::{self, Compiler, ConvolutionParams, Enum, Handle, PoolingParams};
+use super::ffi;
+use super::ffi::{Compiler, ConvolutionParams, Enum, Handle, PoolingParams};
 use super::tensor::{VxTensor, narrow};
-use crate::backend::capability::network::{Activation, Graph, Layer, LayerKind, Port, Window};
-use crate::backend::{Error, Result};
+use crate::device::network::{Activation, Graph, Layer, LayerKind, Port, Window};
+use crate::device::{Error, Result};
 use crate::tensor::Tensor;
 
 pub fn compile(context: &Context, vx: &Compiler, graph: &Graph, constants: &[Tensor]) -> Result<Vec<u8>> {

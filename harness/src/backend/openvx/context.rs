@@ -3,9 +3,10 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 
-use super::ffi::{self, Compiler, Enum, Handle, MetaFormats, Query, Release, Runtime, Status};
+use super::ffi;
+use super::ffi::{Compiler, Enum, Handle, MetaFormats, Query, Release, Runtime, Status};
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::{Error, Result};
 
 pub struct Context {
     pub handle: Handle,

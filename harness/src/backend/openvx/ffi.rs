@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::backend::Result;
 use crate::backend::library::Library;
+use crate::device::Result;
 
 pub type Handle = *mut c_void;
 pub type Status = i32;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::context::{Context, check, query};
 use super::ffi;
-use crate::backend::capability::network::Chip;
-use crate::backend::{Api, DeviceInfo, Error, Nature, Result};
+use crate::device::network::Chip;
+use crate::device::{DeviceInfo, Error, Nature, Result};
 
 /// What the simulator becomes when it does not know the chip that it is asked for.
 const FALLBACK_CHIP: Chip = Chip(0x1000_0020);
@@ -46,7 +46,7 @@ impl Identity {
 
     pub fn describe(&self) -> DeviceInfo {
         let mut device = DeviceInfo {
-            api: Api::Openvx,
+            api: "openvx".into(),
             family: "vivante".into(),
             name: format!("Vivante NPU {}", self.chip),
             driver: self.build.clone().unwrap_or_else(|| "unknown".into()),

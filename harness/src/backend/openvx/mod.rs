@@ -11,9 +11,9 @@ use binary::BinaryGraph;
 use context::Context;
 use identity::Identity;
 
-use super::capability::network::{Compiled, Graph, Network, Networks, Signature, Source};
 use super::library::Library;
-use super::{Device, DeviceInfo, Error, Result};
+use crate::device::network::{Compiled, Graph, Network, Networks, Signature, Source};
+use crate::device::{Device, DeviceInfo, Error, Result};
 use crate::tensor::Tensor;
 
 fn library() -> Result<Library> {

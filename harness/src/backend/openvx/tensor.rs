@@ -3,9 +3,10 @@
 use std::ffi::c_void;
 
 use super::context::{Context, Object, check, query};
-use super::ffi::{self, Enum, Handle, Query, TensorParams};
-use crate::backend::capability::network::{MAX_RANK, Port, Quantisation};
-use crate::backend::{Error, Result};
+use super::ffi;
+use super::ffi::{Enum, Handle, Query, TensorParams};
+use crate::device::network::{MAX_RANK, Port, Quantisation};
+use crate::device::{Error, Result};
 use crate::tensor::ElementType;
 
 pub type Create = unsafe extern "C" fn(Handle, *const TensorParams, usize) -> Handle;

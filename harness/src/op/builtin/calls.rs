@@ -5,7 +5,7 @@ use super::form::{Form, Slot};
 use super::keys::Magnitudes;
 use super::samples::{Random, edges};
 use super::source::GROUP;
-use crate::op::Fault;
+use crate::attempt::Fault;
 
 /// Up to this many values in a row, every combination of edge values is tried.
 const COMBINED: usize = 4;

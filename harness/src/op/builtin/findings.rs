@@ -8,7 +8,7 @@ use super::calls::Calls;
 use super::expected::{element, show};
 use super::form::{ARGUMENT_NAMES, RESULT_NAMES};
 use super::launch::Outputs;
-use crate::op::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault};
 use crate::tensor::{Tensor, sha256};
 
 /// Overloads whose wrong results are listed, and results listed for each kind of error.

@@ -4,13 +4,14 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::catalog::{self, Target};
+use super::catalog::Target;
 use super::programs::Siblings;
-use super::{Builtin, Recipe};
+use super::{Builtin, Recipe, catalog};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::math::Scalar;
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes, suggest};
 use crate::tensor::ElementType;
+use crate::text::suggest;
 
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
 const MAX_SAMPLES: usize = 1 << 20;

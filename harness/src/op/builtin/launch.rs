@@ -9,10 +9,10 @@ use std::time::Duration;
 use super::calls::Calls;
 use super::programs::Built;
 use super::source::{GROUP, entry};
-use crate::backend::Device;
-use crate::backend::capability::compute::{Argument, Launch};
-use crate::op::guarded::{Before, Guarded, Unwritten};
-use crate::op::{Attempt, Fault};
+use crate::attempt::guarded::{Before, Guarded, Unwritten};
+use crate::attempt::{Attempt, Fault};
+use crate::device::Device;
+use crate::device::compute::{Argument, Launch};
 
 /// The least distance between two overloads' parts of a buffer, and their alignment.
 const GAP: usize = 256;

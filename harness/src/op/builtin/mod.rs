@@ -21,8 +21,9 @@ use self::findings::Findings;
 use self::form::Form;
 use self::keys::{FunctionKeys, Magnitudes};
 use self::programs::Siblings;
-use super::{Attempt, Fault, Operation};
-use crate::backend::{Api, Device, DeviceInfo};
+use super::Operation;
+use crate::attempt::{Attempt, Fault};
+use crate::device::{Api, Device, Language, Needs};
 use crate::math::{Format, Scalar};
 
 /// What decides a variant's kernels.
@@ -69,16 +70,13 @@ struct Builtin {
 }
 
 impl Operation for Builtin {
-    fn applies_to(&self, api: Api) -> bool {
-        api == if self.recipe.cuda { Api::Cuda } else { Api::Opencl }
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        self.needs.iter().find_map(|capability| device.lacks(capability))
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let language = if self.recipe.cuda { Language::CudaCpp } else { Language::OpenclC };
+        api.languages.contains(&language).then(|| Needs { capabilities: self.needs.clone(), ..Needs::default() })
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let target = Target::of(attempt.device, &self.recipe.options);
+        let target = Target::of(self.recipe.cuda, attempt.device, &self.recipe.options);
         let forms: Vec<_> = self.recipe.forms(&target).collect();
         attempt.evidence.path = Some(if self.recipe.cuda { "nvrtc" } else { "opencl-c" }.into());
         let built = self.siblings.build(self.number, device.compute()?, &target, attempt)?;

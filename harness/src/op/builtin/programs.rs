@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Recipe;
 use super::catalog::Target;
-use super::source::{self, Body};
-use crate::backend::capability::compute::{Compute, Program, Source};
-use crate::backend::{DeviceInfo, Error};
-use crate::op::{Attempt, Fault};
+use super::source::Body;
+use super::{Recipe, source};
+use crate::attempt::{Attempt, Fault};
+use crate::device::compute::{Compute, Program, Source};
+use crate::device::{DeviceInfo, Error};
 
 /// A program is full at either count. Beyond them, building for one test alone gets slow.
 const KERNELS: usize = 32;
@@ -53,7 +53,11 @@ impl Draft {
     }
 
     fn source(&self, recipe: &Recipe) -> Source {
-        Source { text: source::program(&self.kernels, recipe.cuda).into(), ptx: false, options: recipe.options.clone() }
+        Source {
+            text: source::program(&self.kernels, recipe.cuda).into(),
+            language: if recipe.cuda { crate::device::Language::CudaCpp } else { crate::device::Language::OpenclC },
+            options: recipe.options.clone(),
+        }
     }
 }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::backend::capability::compute::{Argument, Launch};
-use crate::backend::capability::convert::{Conversion, Format, Range, Rows, Standard};
-use crate::backend::{Api, Device};
-use crate::op::Fault;
-use crate::op::source::{SourceKeys, Sources};
-use crate::suite::{Files, Mistake, Mistakes};
+use crate::attempt::Fault;
+use crate::device::compute::{Argument, Launch};
+use crate::device::convert::{Conversion, Format, Range, Rows, Standard};
+use crate::device::{Api, Device};
+use crate::keys::{Files, Mistake, Mistakes};
+use crate::workload::source::{SourceKeys, Sources};
 
 static BUNDLED: LazyLock<Sources> =
     LazyLock::new(|| Sources::portable(include_str!("../../../../kernels/convert/bgra_to_yuv.cl")));
@@ -136,7 +136,7 @@ impl Kernel {
     pub fn launch(
         &self,
         device: &dyn Device,
-        api: Api,
+        api: &Api,
         conversion: &Conversion,
         source: Rows,
         planes: &[Rows],

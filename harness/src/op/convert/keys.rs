@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::Convert;
 use super::kernel::{Kernel, KernelKeys};
 use super::pattern::Pattern;
-use crate::backend::capability::convert::{Conversion, Format, Range, Standard};
+use crate::device::convert::{Conversion, Format, Range, Standard};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes};
 
 const MAX_SIDE: usize = 16384;
 /// Well under half the distance between the poisons, so that no byte can pass as both.

@@ -15,11 +15,11 @@ use self::pattern::Pattern;
 use self::plane::Plane;
 use self::surface::{Staging, Surface};
 use self::verdict::Verdict;
-use super::{Attempt, Fault, Operation, Work};
-use crate::backend::capability::convert::Conversion;
-use crate::backend::{Api, Device, DeviceInfo};
-use crate::suite::Digests;
-use crate::tensor::sha256;
+use super::Operation;
+use crate::attempt::{Attempt, Fault, Work};
+use crate::device::convert::Conversion;
+use crate::device::{Api, Device, Needs, Service};
+use crate::tensor::{Digests, sha256};
 
 struct Convert {
     conversion: Conversion,
@@ -32,12 +32,15 @@ struct Convert {
 }
 
 impl Operation for Convert {
-    fn applies_to(&self, api: Api) -> bool {
-        self.kernel.sources.covers(api) || (api == Api::Host && self.kernel.bundled)
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        (device.api != Api::Host).then(|| device.lacks(self.kernel.sources.needs(device.api)))?
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let mut needs = match self.kernel.sources.language(api) {
+            Some(language) => Needs::compiler(language),
+            None if self.kernel.bundled && api.offers(Service::Converter) => Needs::default(),
+            None => return None,
+        };
+        needs.add_buffer(Surface::size_with_guards(&[Plane::input(&self.conversion)]));
+        needs.add_buffer(Surface::size_with_guards(&Plane::outputs(&self.conversion)));
+        Some(needs)
     }
 
     fn uses_golden(&self) -> bool {
@@ -55,7 +58,7 @@ impl Operation for Convert {
         let conversion = &self.conversion;
         let input = Plane::input(conversion);
         let planes = Plane::outputs(conversion);
-        let on_host = attempt.device.api == Api::Host;
+        let on_host = self.kernel.sources.language(attempt.api).is_none();
         let path = if on_host { "tables" } else { self.kernel.label() };
         attempt.evidence.path = Some(path.into());
         attempt.work = self.work(path, &input, &planes);
@@ -78,7 +81,7 @@ impl Operation for Convert {
             }
             let time = match on_host {
                 true => device.convert()?.convert(conversion, source.rows(0), &rows)?,
-                false => self.kernel.launch(device, attempt.device.api, conversion, source.rows(0), &rows)?,
+                false => self.kernel.launch(device, attempt.api, conversion, source.rows(0), &rows)?,
             };
             attempt.record_time(round, time);
             targets.iter().try_for_each(Surface::check_guards)?;

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::backend::capability::convert::Conversion;
+use crate::device::convert::Conversion;
 use crate::tensor::mix;
 
 /// White, yellow, cyan, green, magenta, red, blue and black, as `0xRRGGBB`.

@@ -1,6 +1,6 @@
 //! The planes of a picture.
 
-use crate::backend::capability::convert::{Conversion, Format};
+use crate::device::convert::{Conversion, Format};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Plane {

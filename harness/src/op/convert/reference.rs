@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::plane::Plane;
-use crate::backend::capability::convert::{Conversion, Format, Range, Standard};
+use crate::device::convert::{Conversion, Format, Range, Standard};
 
 const FRACTION_BITS: u32 = 16;
 

@@ -1,11 +1,11 @@
 //! Planes in a pitched device allocation, where every byte around them is a guard.
 
 use super::plane::Plane;
-use crate::backend::capability::convert::Rows;
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Placement, Rectangle};
-use crate::op::guarded::{changes, guard_bytes};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault};
+use crate::attempt::guarded::{changes, guard_bytes};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault};
+use crate::device::convert::Rows;
+use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle};
 use crate::text::count;
 
 /// Before and after the rows. A multiple of any pitch's alignment, so that rows keep theirs.
@@ -24,6 +24,12 @@ pub struct Surface<'a> {
 }
 
 impl<'a> Surface<'a> {
+    /// The most that `planes` take, however the device pads their rows.
+    pub fn size_with_guards(planes: &[Plane]) -> usize {
+        let row_bytes = planes.iter().map(|plane| plane.row_bytes).max().unwrap_or(0) + 1 + 2 * GUARD_BYTES;
+        row_bytes * (planes.iter().map(|plane| plane.rows).sum::<usize>() + 3)
+    }
+
     /// The planes follow one another, with one pitch.
     pub fn new(memory: &'a dyn Memory, attempt: &Attempt, planes: &[Plane]) -> Result<Self, Fault> {
         let limits = &attempt.device.limits;
@@ -33,11 +39,7 @@ impl<'a> Surface<'a> {
         let row_bytes = planes.iter().map(|plane| plane.row_bytes).max().unwrap_or(0) + padding;
         let lead = GUARD_BYTES.next_multiple_of(limits.view_alignment.max(1));
         let rows = planes.iter().map(|plane| plane.rows).sum::<usize>() + (lead + GUARD_BYTES).div_ceil(row_bytes) + 1;
-        let least = (row_bytes + GUARD_BYTES) * rows;
-        let limit = limits.allocation_bytes;
-        if limit > 0 && least as u64 > limit {
-            return Err(Fault::Skip(format!("needs a buffer of {least} bytes, and the device allows {limit}")));
-        }
+
         let (whole, pitch) = memory.allocate_pitched(row_bytes, rows)?;
         let guards = guard_bytes(planes[0].name, pitch * rows);
         memory.write(&*whole, 0, &guards)?;

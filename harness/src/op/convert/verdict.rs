@@ -4,10 +4,10 @@ use std::fmt::Write as _;
 
 use super::plane::Plane;
 use super::reference;
-use crate::backend::capability::convert::Conversion;
-use crate::op::picture::{self, Element};
-use crate::op::{Attempt, Fault};
-use crate::verdict::compare::SHOWN;
+use crate::attempt::compare::SHOWN;
+use crate::attempt::picture::Element;
+use crate::attempt::{Attempt, Fault, picture};
+use crate::device::convert::Conversion;
 
 /// What one round left.
 struct Output {

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::pieces::Pieces;
 use super::site::End;
 use super::{Origin, Transfer};
-use crate::backend::capability::memory::Placement;
+use crate::device::memory::Placement;
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes};
 use crate::text::count;
 
 /// The host keeps three images of the memory at each end.

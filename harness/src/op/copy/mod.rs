@@ -14,11 +14,13 @@ use pieces::Pieces;
 use sha2::{Digest, Sha256};
 use site::{Access, End, GUARD_BYTES, Site};
 
-use super::guarded::guard_bytes;
-use super::sabotage::Returned;
-use super::{Attempt, Fault, Operation};
-use crate::backend::capability::memory::{Memory, Rectangle};
-use crate::backend::{self, Api, Device, DeviceInfo};
+use super::Operation;
+use crate::attempt::guarded::guard_bytes;
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault};
+use crate::device;
+use crate::device::memory::{Memory, Rectangle};
+use crate::device::{Api, Device, Needs, Service};
 use crate::tensor::{mix, random_bytes};
 use crate::text::count;
 
@@ -41,7 +43,7 @@ impl Transfer {
         matches!(self.to.kind, Kind::Same | Kind::Sibling)
     }
 
-    fn sites(&self, memory: &dyn Memory, alignment: usize) -> backend::Result<(Option<Site>, Site)> {
+    fn sites(&self, memory: &dyn Memory, alignment: usize) -> device::Result<(Option<Site>, Site)> {
         let site = |end, room| Site::new(memory, alignment, end, self.extent, room);
         Ok(match self.from {
             Origin::Pattern(_) => (None, site(self.to, 0)?),
@@ -54,7 +56,7 @@ impl Transfer {
         })
     }
 
-    fn call(&self, memory: &dyn Memory, source: Option<&mut Site>, target: &mut Site) -> backend::Result<()> {
+    fn call(&self, memory: &dyn Memory, source: Option<&mut Site>, target: &mut Site) -> device::Result<()> {
         let to = target.end.placement;
         let from = source.as_ref().map_or(to, |source| source.end.placement);
         let size = self.extent[0];
@@ -132,25 +134,17 @@ fn source_image(source: &Site, seed: u64) -> Vec<u8> {
 }
 
 impl Operation for Transfer {
-    fn applies_to(&self, api: Api) -> bool {
+    fn needs(&self, api: &Api) -> Option<Needs> {
         let wide_pattern = matches!(&self.from, Origin::Pattern(pattern) if pattern.len() > 4);
-        matches!(api, Api::Opencl | Api::Host) || api == Api::Cuda && !wide_pattern
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        let size = |end: &End| (end.length(self.extent) + 3 * GUARD_BYTES) as u64;
-        let to = size(&self.to);
+        let size = |end: &End| end.length(self.extent) + 3 * GUARD_BYTES;
         let from = if let Origin::Memory(from) = &self.from { size(from) } else { 0 };
-        let largest = if self.shares_arena() { from + to } else { from.max(to) };
-        let limits = &device.limits;
-        let fits = |bytes: u64, limit: u64| limit == 0 || bytes <= limit;
-        (!fits(largest, limits.allocation_bytes) || !fits(from + to, limits.memory_bytes))
-            .then(|| "needs more memory than the device offers".into())
-    }
-
-    /// Threads overlap only if they have the cores.
-    fn exclusive(&self) -> bool {
-        self.pieces.threads > 1
+        let to = size(&self.to);
+        // Threads overlap only if they have the cores.
+        let mut needs = Needs { exclusive: self.pieces.threads > 1, ..Needs::default() };
+        for bytes in if self.shares_arena() { [from + to, 0] } else { [from, to] } {
+            needs.add_buffer(bytes);
+        }
+        api.offers(if wide_pattern { Service::WideFills } else { Service::Buffers }).then_some(needs)
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
@@ -208,11 +202,11 @@ impl Operation for Transfer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::capability::memory::Placement;
+    use crate::device::memory::Placement;
 
     #[test]
     fn a_failure_tells_rows_from_padding_and_guards() {
-        let host = backend::open(Api::Host, 0).unwrap();
+        let host = (crate::backend::HOST.open)(0).unwrap();
         let end = End {
             kind: Kind::SubBuffer,
             trimmed: false,

@@ -2,7 +2,7 @@
 
 use std::sync::Barrier;
 
-use crate::backend::Result;
+use crate::device::Result;
 
 #[derive(Clone, Copy)]
 pub struct Pieces {
@@ -46,7 +46,7 @@ mod tests {
     use std::sync::Mutex;
 
     use super::*;
-    use crate::backend::Error;
+    use crate::device::Error;
 
     #[test]
     fn every_piece_is_made_once_and_every_thread_takes_part() {

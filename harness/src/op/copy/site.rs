@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::keys::Kind;
-use crate::backend::Result;
-use crate::backend::capability::memory::{Buffer, Memory, Pinned, Placement};
+use crate::device::Result;
+use crate::device::memory::{Buffer, Memory, Pinned, Placement};
 
 /// A page, so that guards do not change how host memory is aligned.
 pub const GUARD_BYTES: usize = 4096;
@@ -141,8 +141,7 @@ impl Site {
             Arena::Host(host) => host.bytes_mut().copy_from_slice(image),
             Arena::Device(buffer) if self.end.kind == Kind::Mapped => {
                 for part in parts {
-                    memory
-                        .map(&**buffer, part.start, part.len(), &mut |to| to.copy_from_slice(&image[part.clone()]))?;
+                    memory.write_mapped(&**buffer, part.start, &image[part])?;
                 }
             }
             Arena::Device(buffer) => memory.write(&**buffer, 0, image)?,
@@ -156,9 +155,7 @@ impl Site {
             Arena::Host(host) => image.copy_from_slice(host.bytes()),
             Arena::Device(buffer) if self.end.kind == Kind::Mapped => {
                 for part in self.mapped_parts() {
-                    memory.map(&**buffer, part.start, part.len(), &mut |from| {
-                        image[part.clone()].copy_from_slice(from)
-                    })?;
+                    memory.read_mapped(&**buffer, part.start, &mut image[part])?;
                 }
             }
             Arena::Device(buffer) => memory.read(&**buffer, 0, image)?,

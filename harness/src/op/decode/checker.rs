@@ -8,12 +8,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use md5::Md5;
 use sha2::{Digest, Sha256};
 
-use super::reference::{self, Pictures};
+use super::reference;
+use super::reference::Pictures;
 use super::samples::make_planar;
 use super::session::Plan;
-use crate::backend::capability::decode::{Frame, Layout, Output};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault, Golden};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault, Golden};
+use crate::device::decode::{Frame, Layout, Output};
 use crate::tensor::sha256;
 
 /// Enough to keep pace with any decoder, and all the frames that the check ever holds.

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::backend::capability::decode::Packet;
-use crate::suite::Mistake;
+use crate::device::decode::Packet;
+use crate::keys::Mistake;
 use crate::tensor::mix;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]

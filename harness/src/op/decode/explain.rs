@@ -3,11 +3,11 @@
 use super::checker::{Findings, golden_name};
 use super::session::Plan;
 use super::{Decoding, reference};
-use crate::backend::capability::decode::{Frame, Layout, Shape};
-use crate::op::{Attempt, Fault, Golden, POISONS, picture};
+use crate::attempt::compare::{Tolerance, compare};
+use crate::attempt::{Attempt, Fault, Golden, POISONS, picture};
+use crate::device::decode::{Frame, Layout, Shape};
 use crate::tensor::{ElementType, Tensor, sha256};
 use crate::text::count;
-use crate::verdict::compare::{Tolerance, compare};
 
 /// In luma samples: a macroblock.
 const BLOCK: usize = 16;

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use super::damage::Damage;
 use super::stream::Survey;
 use super::{Decoding, Stream};
-use crate::backend::capability::decode::{Chroma, Codec, Colours, Layout, Shape};
+use crate::device::decode::{Chroma, Codec, Colours, Layout, Shape};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::suite::header::Seconds;
-use crate::suite::{Files, Mistake, Mistakes};
 
 const MOST_CHANNELS: usize = 256;
 const MOST_LOOPS: usize = 1_000_000;

@@ -17,9 +17,11 @@ pub use keys::{Keys, Md5};
 pub use stream::Stream;
 
 use self::damage::Damage;
-use crate::backend::capability::decode::{Claim, Colours, DecodeError, Layout};
-use crate::backend::{Api, Device, DeviceInfo, host};
-use crate::op::{Attempt, Fault, Operation};
+use crate::attempt::{Attempt, Fault};
+use crate::codec;
+use crate::device::decode::{Claim, Colours, DecodeError, Layout};
+use crate::device::{Api, Device, Needs, Service, VideoNeeds};
+use crate::op::Operation;
 
 pub struct Decoding {
     stream: Stream,
@@ -62,47 +64,28 @@ impl Decoding {
         !self.damage.is_some_and(Damage::is_in_file)
     }
 
-    /// The layout to ask this device for, or why it cannot run the test.
-    fn layout_on(&self, device: &DeviceInfo) -> Result<Layout, Fault> {
-        if let Some(reason) = device.lacks("decode") {
-            return Err(Fault::Skip(reason));
-        }
-        if device.decoding.is_empty() {
-            return Err(Fault::Wrong("the decoder is installed, and did not say what it decodes".into()));
-        }
-        let mut chosen = self.layout;
-        for sequence in &self.stream.survey()?.sequences {
-            let claim = Claim::covering(&device.decoding, sequence).map_err(Fault::Skip)?;
-            chosen = chosen.or_else(|| claim.layouts.iter().copied().find(|layout| !layout.is_rgb()));
-            if !chosen.is_some_and(|layout| claim.layouts.contains(&layout)) {
-                let offered: Vec<_> = claim.layouts.iter().map(Layout::to_string).collect();
-                let wanted = chosen.map_or("YUV".into(), |layout| layout.to_string());
-                return Err(Fault::Skip(format!(
-                    "the device gives {sequence} as {}, not as {wanted}",
-                    offered.join(", ")
-                )));
-            }
-            if let Some(most) = claim.channels.filter(|most| self.channels > *most) {
-                return Err(Fault::Skip(format!("needs {} channels, and the device has {most}", self.channels)));
-            }
-            if chosen.is_some_and(Layout::is_rgb) && Claim::covering(&host::decode::claims(), sequence).is_err() {
-                return Err(Fault::Skip(format!("RGB is held against a software decoder, and none takes {sequence}")));
-            }
-        }
-        Ok(chosen.expect("a survey finds at least one sequence"))
+    fn video_needs(&self) -> Result<VideoNeeds, Fault> {
+        Ok(VideoNeeds {
+            sequences: self.stream.survey()?.sequences.clone(),
+            layout: self.layout,
+            channels: self.channels,
+        })
     }
 }
 
 impl Operation for Decoding {
-    fn applies_to(&self, api: Api) -> bool {
-        has_decoders(api)
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        match self.layout_on(device) {
-            Err(Fault::Skip(reason)) => Some(reason),
-            _ => None,
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        if !api.offers(Service::Decoder) {
+            return None;
         }
+        // A stream that cannot be read is an error of the test, not a skip.
+        let video = self.video_needs().ok();
+        let impossible = video.as_ref().filter(|_| self.layout.is_some_and(Layout::is_rgb)).and_then(|video| {
+            let claims = codec::claims();
+            let sequence = video.sequences.iter().find(|sequence| Claim::covering(&claims, sequence).is_err())?;
+            Some(format!("RGB is checked against a software decoder, and none takes {sequence}"))
+        });
+        Some(Needs { video, impossible, ..Needs::capability("decode") })
     }
 
     fn uses_golden(&self) -> bool {
@@ -111,12 +94,12 @@ impl Operation for Decoding {
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         let decoder = device.decoder()?;
-        session::run(self, self.layout_on(attempt.device)?, decoder, attempt)
+        if attempt.device.decoding.is_empty() {
+            return Err(Fault::Wrong("the decoder is installed, and did not say what it decodes".into()));
+        }
+        let layout = self.video_needs()?.layout(&attempt.device.decoding).map_err(Fault::Skip)?;
+        session::run(self, layout, decoder, attempt)
     }
-}
-
-pub fn has_decoders(api: Api) -> bool {
-    matches!(api, Api::Cuda | Api::Ascend | Api::Host)
 }
 
 impl From<DecodeError> for Fault {

@@ -3,9 +3,9 @@
 //! They are never the oracle: each counts only if it has the expected digest.
 
 use super::Decoding;
-use crate::backend::capability::decode::{Colours, Layout};
-use crate::backend::host::decode::{Picture, Software};
-use crate::op::Fault;
+use crate::attempt::Fault;
+use crate::codec::{Picture, Software};
+use crate::device::decode::{Colours, Layout};
 
 pub type Pictures<'a> = Box<dyn Iterator<Item = Result<Picture, Fault>> + Send + 'a>;
 

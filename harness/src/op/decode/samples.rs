@@ -1,6 +1,6 @@
 //! Frames in the one form that digests cover: Y, U and V planes, deep samples in the low bits.
 
-use crate::backend::capability::decode::{Frame, Layout};
+use crate::device::decode::{Frame, Layout};
 
 /// Rearranges a YUV frame where it lies. No bit is lost, so every wrong bit changes the digest.
 pub fn make_planar(frame: &mut Frame) {
@@ -34,7 +34,7 @@ fn separate<const SIZE: usize>(chroma: &mut [u8], u_at: usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::capability::decode::{Chroma, Shape};
+    use crate::device::decode::{Chroma, Shape};
 
     fn planar(layout: Layout, bit_depth: u8, bytes: Vec<u8>) -> Vec<u8> {
         let shape = Shape { width: 4, height: 2, chroma: Chroma::Yuv420, bit_depth };

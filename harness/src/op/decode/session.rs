@@ -10,10 +10,8 @@ use sha2::Digest;
 use super::checker::{Checker, Findings, Shared};
 use super::damage::Damage;
 use super::{Decoding, explain};
-use crate::backend::capability::decode::{
-    Channel, Decode, DecodeError, Frame, Layout, Output, Playback, Role, Setup, Sink,
-};
-use crate::op::{Attempt, Fault, Golden};
+use crate::attempt::{Attempt, Fault, Golden};
+use crate::device::decode::{Channel, Decode, DecodeError, Frame, Layout, Output, Playback, Role, Setup, Sink};
 
 type Channels<'a> = [Box<dyn Channel + 'a>];
 

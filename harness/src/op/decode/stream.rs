@@ -7,9 +7,9 @@ use std::sync::OnceLock;
 use anyhow::ensure;
 
 use super::annexb::Packets;
-use crate::backend::capability::decode::{Codec, Packet, Role, Sequence};
-use crate::op::Fault;
-use crate::suite::Place;
+use crate::attempt::Fault;
+use crate::device::decode::{Codec, Packet, Role, Sequence};
+use crate::keys::Place;
 
 const MOST_SEQUENCES: usize = 1024;
 

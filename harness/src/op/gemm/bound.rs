@@ -1,8 +1,8 @@
 //! The forward error bound of a product, for any order of summation, with or without FMA.
 
 use super::problem::Problem;
-use crate::backend::capability::gemm::Arithmetic;
-use crate::suite::Mistake;
+use crate::device::gemm::Arithmetic;
+use crate::keys::Mistake;
 use crate::tensor::ElementType;
 
 /// Covers the reference's own rounding, which is a far smaller fraction of the bound than this.

@@ -74,7 +74,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::op::gemm::{keys::example, reference};
+    use crate::op::gemm::keys::example;
+    use crate::op::gemm::reference;
 
     proptest! {
             #![proptest_config(crate::seeded())]

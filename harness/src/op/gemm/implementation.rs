@@ -5,37 +5,38 @@ use std::time::Duration;
 use super::overlay::Overlay;
 use super::problem::Problem;
 use super::tuning;
-use crate::backend::capability::gemm::{Arithmetic, Product, Tuning};
-use crate::backend::capability::memory::Buffer;
-use crate::backend::{Api, Device, DeviceInfo};
-use crate::op::Fault;
-use crate::suite::{Files, Mistake, Mistakes, suggest};
+use crate::attempt::Fault;
+use crate::device::gemm::{Arithmetic, Product, Tuning};
+use crate::device::memory::Buffer;
+use crate::device::{Api, Device, Needs, Service};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::ElementType;
+use crate::text::suggest;
 
-/// Each with the one API that it is for.
-const LIBRARIES: [(&str, Option<Api>); 6] = [
-    ("library", None),
-    ("cublas", Some(Api::Cuda)),
-    ("clblast", Some(Api::Opencl)),
-    ("clblast-direct", Some(Api::Opencl)),
-    ("clblast-indirect", Some(Api::Opencl)),
-    ("host", Some(Api::Host)),
+/// The names that a case may give, each with the libraries that it stands for.
+const LIBRARIES: [(&str, &[Service]); 6] = [
+    ("library", &[Service::Cublas, Service::Clblast, Service::HostGemm]),
+    ("cublas", &[Service::Cublas]),
+    ("clblast", &[Service::Clblast]),
+    ("clblast-direct", &[Service::Clblast]),
+    ("clblast-indirect", &[Service::Clblast]),
+    ("host", &[Service::HostGemm]),
 ];
 const BUNDLED_KERNELS: [&str; 2] = ["simple", "tiled"];
 
 pub enum Implementation {
-    Library { name: &'static str, api: Option<Api>, tuning: Tuning },
+    Library { name: &'static str, libraries: &'static [Service], tuning: Tuning },
     Kernel(Box<Overlay>),
 }
 
 impl Implementation {
     /// `free_local` is the most that a `?` in an overlay's group may be.
     pub fn named(name: &str, mut tuning: Tuning, free_local: usize, files: &Files) -> Result<Self, Mistakes> {
-        if let Some(&(name, api)) = LIBRARIES.iter().find(|(known, _)| *known == name) {
+        if let Some(&(name, libraries)) = LIBRARIES.iter().find(|(known, _)| *known == name) {
             if let Some(kernel) = name.strip_prefix("clblast-") {
                 tuning::force(&mut tuning, kernel == "direct");
             }
-            return Ok(Self::Library { name, api, tuning });
+            return Ok(Self::Library { name, libraries, tuning });
         }
         let bundled = format!("bundled:gemm/{name}.json");
         let path = if BUNDLED_KERNELS.contains(&name) { &bundled } else { name };
@@ -47,50 +48,39 @@ impl Implementation {
         Ok(Self::Kernel(Box::new(Overlay::read(stem, free_local, files)?)))
     }
 
-    pub fn applies_to(&self, here: Api) -> bool {
+    /// What results call it on `api`.
+    pub fn name(&self, api: &Api) -> String {
         match self {
-            Self::Library { api: Some(api), .. } => *api == here,
-            Self::Library { api: None, .. } => matches!(here, Api::Cuda | Api::Opencl | Api::Host),
-            Self::Kernel(overlay) => overlay.sources.covers(here),
-        }
-    }
-
-    pub fn name(&self, api: Api) -> String {
-        match (self, api) {
-            (Self::Kernel(overlay), _) => overlay.name.clone(),
-            (_, Api::Host) => "matrixmultiply".into(),
-            (_, Api::Cuda) => "cublas".into(),
-            (Self::Library { name, tuning, .. }, _) => {
-                let tuned = if tuning::group_size(tuning) > 0 { ", tuned" } else { "" };
+            Self::Kernel(overlay) => overlay.name.clone(),
+            Self::Library { .. } if api.offers(Service::HostGemm) => "matrixmultiply".into(),
+            Self::Library { .. } if api.offers(Service::Cublas) => "cublas".into(),
+            Self::Library { name, tuning, .. } => {
+                let tuned = if tuning::groups(tuning).is_empty() { "" } else { ", tuned" };
                 format!("{}{tuned}", name.replace("library", "clblast"))
             }
         }
     }
 
-    pub fn skip(&self, problem: &Problem, device: &DeviceInfo) -> Option<String> {
-        let needs = |capability: &str, needed: bool| needed.then(|| device.lacks(capability)).flatten();
-        let is = |element| problem.element == element;
-        let own = match (self, device.api) {
-            (_, Api::Host) => return None,
-            (Self::Kernel(overlay), api) => {
-                device.lacks(overlay.sources.needs(api)).or_else(|| overlay.skip(problem, &device.limits))
-            }
-            (Self::Library { .. }, Api::Cuda) => (device.lacks("cublas"))
-                .or_else(|| needs("fp16", is(ElementType::F16)))
-                .or_else(|| needs("bf16", is(ElementType::Bf16)))
-                .or_else(|| needs("tf32", problem.arithmetic == Arithmetic::Tf32)),
-            (Self::Library { tuning, .. }, _) => (device.lacks("clblast"))
-                .or_else(|| needs("fp16", is(ElementType::F16)))
-                .or_else(|| beyond_clblast(problem, tuning, device)),
+    pub fn needs(&self, api: &Api, problem: &Problem) -> Option<Needs> {
+        let mut needs = match self {
+            Self::Kernel(overlay) => overlay.needs(api, problem)?,
+            Self::Library { libraries, tuning, .. } => match libraries.iter().find(|library| api.offers(**library))? {
+                Service::Cublas => cublas_needs(problem),
+                Service::Clblast => clblast_needs(problem, tuning),
+                _ => Needs::default(),
+            },
         };
-        own.or_else(|| needs("fp64", is(ElementType::F64)))
+        if problem.element == ElementType::F64 {
+            needs.add_capability("fp64");
+        }
+        Some(needs)
     }
 
     /// `buffers` are those of A, B and C.
     pub fn multiply(
         &self,
         device: &dyn Device,
-        api: Api,
+        api: &Api,
         problem: &Problem,
         buffers: [&dyn Buffer; 3],
     ) -> Result<Duration, Fault> {
@@ -108,15 +98,29 @@ impl Implementation {
     }
 }
 
-fn beyond_clblast(problem: &Problem, tuning: &Tuning, device: &DeviceInfo) -> Option<String> {
-    let group = tuning::group_size(tuning);
-    let limit = device.limits.group_size;
-    match (problem.element, problem.arithmetic) {
-        (ElementType::Bf16, _) => Some("CLBlast has no bf16".into()),
-        (_, Arithmetic::Tf32) => Some("CLBlast has no TF32".into()),
-        (ElementType::F16, Arithmetic::F32) => {
-            Some("CLBlast sums f16 in f16, which a case allows with arithmetic = \"f16\"".into())
-        }
-        _ => (group > limit).then(|| format!("the tuning needs groups of {group}, and the device allows {limit}")),
-    }
+fn cublas_needs(problem: &Problem) -> Needs {
+    let capabilities = [
+        ("cublas", true),
+        ("fp16", problem.element == ElementType::F16),
+        ("bf16", problem.element == ElementType::Bf16),
+        ("tf32", problem.arithmetic == Arithmetic::Tf32),
+    ];
+    let needed = capabilities.into_iter().filter(|(_, needed)| *needed);
+    Needs { capabilities: needed.map(|(name, _)| name.into()).collect(), ..Needs::default() }
+}
+
+fn clblast_needs(problem: &Problem, tuning: &Tuning) -> Needs {
+    let is_f16 = problem.element == ElementType::F16;
+    let gaps = [
+        (problem.element == ElementType::Bf16, "CLBlast has no bf16"),
+        (problem.arithmetic == Arithmetic::Tf32, "CLBlast has no TF32"),
+        (
+            is_f16 && problem.arithmetic == Arithmetic::F32,
+            "CLBlast sums f16 in f16, which a case allows with arithmetic = \"f16\"",
+        ),
+    ];
+    let impossible = gaps.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why.into());
+    let mut needs = Needs { impossible, groups: tuning::groups(tuning), ..Needs::capability("clblast") };
+    needs.capabilities.extend(is_f16.then(|| "fp16".into()));
+    needs
 }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::bound::precision;
 use super::problem::Problem;
-use crate::backend::capability::gemm::Arithmetic;
-use crate::suite::Mistake;
+use crate::device::gemm::Arithmetic;
+use crate::keys::Mistake;
 use crate::tensor::mix;
 
 const LARGEST_INTEGER: u64 = 15;

@@ -11,9 +11,9 @@ use super::inputs::{Data, Inputs};
 use super::problem::Problem;
 use super::storage::Storage;
 use super::{Gemm, tuning};
-use crate::backend::capability::gemm::{Arithmetic, Tuning};
+use crate::device::gemm::{Arithmetic, Tuning};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes};
 use crate::tensor::{ElementType, Scalar};
 
 /// Libraries and kernels index with `int`.

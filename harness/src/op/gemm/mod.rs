@@ -20,9 +20,10 @@ use self::inputs::Inputs;
 use self::output::Output;
 use self::problem::Problem;
 use self::verdict::Verdict;
-use super::guarded::Guarded;
-use super::{Attempt, Fault, Operation, Round, Work};
-use crate::backend::{Api, Device, DeviceInfo};
+use super::Operation;
+use crate::attempt::guarded::Guarded;
+use crate::attempt::{Attempt, Fault, Round, Work};
+use crate::device::{Api, Device, Needs};
 
 const LARGE_BYTES: usize = 256 << 20;
 
@@ -34,26 +35,20 @@ struct Gemm {
 }
 
 impl Operation for Gemm {
-    fn applies_to(&self, api: Api) -> bool {
-        self.implementation.applies_to(api)
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        self.implementation.skip(&self.problem, device).or_else(|| self.problem.too_large_for(&device.limits))
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let mut needs = self.implementation.needs(api, &self.problem)?;
+        self.problem.sizes().into_iter().for_each(|size| needs.add_buffer(Guarded::size_with_guards(size)));
+        Some(Needs { exclusive: self.is_large(), ..needs })
     }
 
     fn timed_by_default(&self) -> bool {
         true
     }
 
-    fn exclusive(&self) -> bool {
-        self.problem.sizes().iter().sum::<usize>() > LARGE_BYTES
-    }
-
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         let problem = &self.problem;
         let memory = device.memory()?;
-        let api = attempt.device.api;
+        let api = attempt.api;
         let element = problem.element;
         let inputs = self.inputs.reseeded(attempt.seed);
         let path = self.implementation.name(api);
@@ -87,7 +82,7 @@ impl Operation for Gemm {
             attempt.record_time(round, time);
             c.fetch()?;
             // Large inputs are read back once. A change that a later round undoes still spoils that round's result.
-            if !self.exclusive() || round.number + 1 == rounds.len() {
+            if !self.is_large() || round.number + 1 == rounds.len() {
                 let check_inputs = || rayon::join(|| a.check_input(&a_bytes), || b.check_input(&b_bytes));
                 let (of_c, (of_a, of_b)) = rayon::join(|| c.check_guards(), check_inputs);
                 of_c.and(of_a).and(of_b)?;
@@ -104,6 +99,9 @@ impl Operation for Gemm {
 }
 
 impl Gemm {
+    fn is_large(&self) -> bool {
+        self.problem.sizes().iter().sum::<usize>() > LARGE_BYTES
+    }
     /// With beta 0 nothing of C may reach the result, so it holds NaN and the poison in turn.
     fn prepare_c(&self, inputs: &Inputs, round: Round, bytes: &mut [u8]) {
         let Problem { element, beta, c, .. } = &self.problem;

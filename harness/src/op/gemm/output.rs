@@ -3,10 +3,10 @@
 
 use rayon::prelude::*;
 
-use crate::backend::capability::memory::Memory;
-use crate::op::guarded::{Guarded, changes};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault};
+use crate::attempt::guarded::{Guarded, changes};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault};
+use crate::device::memory::Memory;
 
 pub struct Output<'a> {
     pub guarded: Guarded<'a>,

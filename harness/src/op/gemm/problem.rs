@@ -3,8 +3,7 @@
 use std::fmt;
 
 use super::storage::Storage;
-use crate::backend::Limits;
-use crate::backend::capability::gemm::Arithmetic;
+use crate::device::gemm::Arithmetic;
 use crate::tensor::ElementType;
 
 /// C is m by n, and each of its elements sums k products.
@@ -35,16 +34,6 @@ impl Problem {
     /// Bytes in the buffers of A, B and C.
     pub fn sizes(&self) -> [usize; 3] {
         [self.a, self.b, self.c].map(|storage| storage.length() * self.element.size())
-    }
-
-    pub fn too_large_for(&self, limits: &Limits) -> Option<String> {
-        let sizes = self.sizes().map(|size| size as u64);
-        let needs = [
-            ("a buffer", sizes.into_iter().max()?, limits.allocation_bytes),
-            ("buffers", sizes.iter().sum(), limits.memory_bytes),
-        ];
-        let (what, size, limit) = needs.into_iter().find(|(_, size, limit)| *limit > 0 && size >= limit)?;
-        Some(format!("needs {what} of {} MiB, and the device allows {} MiB", size >> 20, limit >> 20))
     }
 
     /// Whether a zero in C has a sign that depends on when alpha is applied.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::backend::capability::gemm::Matrix;
-use crate::backend::capability::memory::Buffer;
-use crate::op::Fault;
-use crate::op::guarded::changes;
+use crate::attempt::Fault;
+use crate::attempt::guarded::changes;
+use crate::device::gemm::Matrix;
+use crate::device::memory::Buffer;
 use crate::tensor::ElementType;
 
 /// A *line* is a run of elements in memory: a row, or a column if `by_columns`.

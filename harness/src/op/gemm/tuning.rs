@@ -1,9 +1,10 @@
 //! CLBlast's tuning parameters. The library takes any values, and computes nonsense from bad ones.
 
-use crate::backend::capability::gemm::Tuning;
-use crate::suite::expression::evaluate;
-use crate::suite::tree::Value;
-use crate::suite::{Mistake, Mistakes, suggest};
+use crate::device::gemm::Tuning;
+use crate::keys::expression::evaluate;
+use crate::keys::tree::Value;
+use crate::keys::{Mistake, Mistakes};
+use crate::text::suggest;
 
 struct Kernel {
     name: &'static str,
@@ -76,10 +77,10 @@ pub fn check(tuning: &Tuning) -> Result<(), Mistakes> {
     mistakes.finish()
 }
 
-/// The work-items in the largest group that checked parameters ask for.
-pub fn group_size(tuning: &Tuning) -> usize {
-    let size = |kernel: &Kernel| tuning.get(kernel.name).map(|values| kernel.group.map(|name| values[name]));
-    KERNELS.iter().filter_map(size).map(|[across, down]| across.saturating_mul(down)).max().unwrap_or(0)
+/// The groups that checked parameters ask for.
+pub fn groups(tuning: &Tuning) -> Vec<Vec<usize>> {
+    let group = |kernel: &Kernel| tuning.get(kernel.name).map(|values| kernel.group.map(|name| values[name]).into());
+    KERNELS.iter().filter_map(group).collect()
 }
 
 /// Forces one of the two kernels. The direct one runs while m n k is below the cube of this parameter.

@@ -5,12 +5,13 @@ use std::fmt::Write as _;
 use super::checksums::Checksums;
 use super::inputs::{Data, Inputs};
 use super::problem::Problem;
-use super::reference::{self, Expected};
-use crate::op::picture::{self, Element};
-use crate::op::{Attempt, Fault};
+use super::reference;
+use super::reference::Expected;
+use crate::attempt::compare::SHOWN;
+use crate::attempt::picture::Element;
+use crate::attempt::{Attempt, Fault, picture};
 use crate::tensor::Tensor;
 use crate::text::count;
-use crate::verdict::compare::SHOWN;
 
 /// Exact products of more multiply-adds than this are checked by checksums.
 const MOST_STEPS_BY_ELEMENT: f64 = (1 << 24) as f64;

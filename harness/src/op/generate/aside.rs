@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use crate::op::Attempt;
-use crate::op::detour::Detour;
+use crate::attempt::Attempt;
+use crate::attempt::working_folder::Detour;
 
 /// On PoCL, does `work` in a scratch folder, where it saves nothing: the run's folder may be a relative path.
 pub fn aside<T>(attempt: &mut Attempt, work: impl FnOnce(&mut Attempt) -> T) -> T {

@@ -21,9 +21,10 @@ use serde::Deserialize;
 
 use self::interpret::Solved;
 use self::target::Target;
-use super::{Attempt, Fault, Operation, OperationKeys};
-use crate::backend::{Api, Device, DeviceInfo};
-use crate::suite::{Files, Mistake, Mistakes};
+use super::{Operation, OperationKeys};
+use crate::attempt::{Attempt, Fault};
+use crate::device::{Api, Device, Language, Needs};
+use crate::keys::{Files, Mistake, Mistakes};
 
 const MAX_BATCH: u64 = 256;
 
@@ -74,17 +75,14 @@ impl Generate {
 }
 
 impl Operation for Generate {
-    fn applies_to(&self, api: Api) -> bool {
-        matches!(api, Api::Opencl | Api::Cuda)
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        device.lacks(if device.api == Api::Cuda { "nvrtc" } else { "kernels" })
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        Some(Needs::compiler(api.language()?))
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let api = attempt.device.api;
-        let options = if api == Api::Cuda { &self.keys.cuda_options } else { &self.keys.opencl_options };
+        let api = attempt.api;
+        let options =
+            if api.language() == Some(Language::CudaCpp) { &self.keys.cuda_options } else { &self.keys.opencl_options };
         let target = Target { device, api, options };
         let kernels = self.kernels();
         let index = (self.seed - self.batch.start) as usize;

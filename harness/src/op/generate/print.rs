@@ -1,7 +1,7 @@
 //! Writes a kernel as OpenCL C or CUDA C++, declaring only what it uses.
 
 use super::syntax::{Block, COUNTERS, Expr, Kernel, Operator, PRIVATE_LENGTH, Place, Statement, VARIABLES};
-use crate::backend::Api;
+use crate::device::Language;
 
 /// The spellings in which the two languages differ.
 struct Dialect {
@@ -34,8 +34,8 @@ const CUDA: Dialect = Dialect {
     barrier: "__syncthreads();",
 };
 
-pub fn source(kernel: &Kernel, entry: &str, api: Api) -> String {
-    let dialect = if api == Api::Cuda { &CUDA } else { &OPENCL };
+pub fn source(kernel: &Kernel, entry: &str, api: Language) -> String {
+    let dialect = if api == Language::CudaCpp { &CUDA } else { &OPENCL };
     let Dialect { qualifier, global, .. } = dialect;
     let mut printer = Printer { kernel, dialect, text: String::new() };
     printer.line(0, &format!("{qualifier} void {entry}({global}int *o, {global}const int *a) {{"));

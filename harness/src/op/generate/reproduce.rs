@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::interpret::Solved;
 use super::shrink::shrink;
 use super::target::Target;
-use crate::op::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault};
 use crate::text;
 
 struct Search<'a> {
@@ -45,7 +45,7 @@ impl Search<'_> {
 pub fn reproduce(target: &Target, failing: &Solved, message: &str, patience: Duration, attempt: &mut Attempt) -> Fault {
     // Any candidate may hang or crash the driver, so what is known is saved as it is found.
     attempt.save("wrong-answer.txt", message.as_bytes());
-    let mut trial = Attempt::new(attempt.device, attempt.settings, attempt.name, attempt.content);
+    let mut trial = Attempt::new(attempt.api, attempt.device, attempt.settings, attempt.name, attempt.content);
     trial.brief = true;
     let mut search = Search { target, trial, deadline: Some(Instant::now() + patience), spoilt: false };
     let mut smallest = failing.clone();

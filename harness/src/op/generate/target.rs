@@ -5,17 +5,17 @@ use std::sync::Arc;
 use super::aside::aside;
 use super::interpret::Solved;
 use super::print;
-use crate::backend::capability::compute::{Program, Source};
-use crate::backend::{Api, Device};
-use crate::op::data::{Data, Expectation};
-use crate::op::kernel::{Parameter, Step, Stored, Workload};
-use crate::op::{Attempt, Fault};
+use crate::attempt::compare::Tolerance;
+use crate::attempt::{Attempt, Fault};
+use crate::device::compute::{Program, Source};
+use crate::device::{Api, Device};
 use crate::tensor::ElementType;
-use crate::verdict::compare::Tolerance;
+use crate::workload::data::{Data, Expectation};
+use crate::workload::{Parameter, Step, Stored, Workload};
 
 pub struct Target<'a> {
     pub device: &'a dyn Device,
-    pub api: Api,
+    pub api: &'a Api,
     pub options: &'a [String],
 }
 
@@ -29,9 +29,13 @@ impl Target<'_> {
         let text: String = kernels
             .iter()
             .enumerate()
-            .map(|(index, solved)| print::source(&solved.kernel, &entry(index), self.api))
+            .map(|(index, solved)| print::source(&solved.kernel, &entry(index), self.api.languages[0]))
             .collect();
-        Ok(self.device.compute()?.build(&Source { text: text.into(), ptx: false, options: self.options.to_vec() })?)
+        Ok(self.device.compute()?.build(&Source {
+            text: text.into(),
+            language: self.api.languages[0],
+            options: self.options.to_vec(),
+        })?)
     }
 
     /// Runs and checks one of the kernels that `program` was built from.
@@ -74,7 +78,7 @@ impl Target<'_> {
 
     /// The kernel as a `kernel` case that needs no other file.
     pub fn case(&self, Solved { kernel, output }: &Solved) -> String {
-        let api = self.api;
+        let api = self.api.name;
         let entry = entry(0);
         let items = kernel.items();
         let options = match self.options {
@@ -90,7 +94,10 @@ impl Target<'_> {
             format!(r#"inputs.a = {{ type = "i32", values = {:?} }}"#, kernel.inputs),
             format!(r#"inputs.o = {{ type = "i32", shape = [{items}], fill = 0 }}"#),
             format!(r#"outputs.o = {{ type = "i32", values = {output:?} }}"#),
-            format!("kernel = {{ {launch} {api}_source = '''\n{}''' }}\n", print::source(kernel, &entry, api)),
+            format!(
+                "kernel = {{ {launch} {api}_source = '''\n{}''' }}\n",
+                print::source(kernel, &entry, self.api.languages[0])
+            ),
         ]
         .join("\n")
     }

@@ -3,11 +3,14 @@
 use indexmap::IndexMap;
 
 use super::keys::{ImageKeys, Keys, LaunchKeys, Pass};
-use super::{ForApi, Kernel, Parameter, Step, Stored, Workload, image};
-use crate::op::data::{Data, Expectation};
-use crate::op::source::{SourceKeys, Sources};
+use super::{Kernel, LanguageSettings};
+use crate::device::Language;
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes, suggest};
+use crate::text::suggest;
+use crate::workload::data::{Data, Expectation};
+use crate::workload::source::{SourceKeys, Sources};
+use crate::workload::{Parameter, Step, Stored, Workload, image};
 
 const NULL: &str = "null";
 /// The most that any driver takes as a kernel's arguments.
@@ -31,17 +34,24 @@ impl OperationKeys for Keys {
                 let unknown = |help| {
                     Mistake::new(format!("kernel.{key}.{index}"), format!("unknown capability `{name}`")).help(help)
                 };
-                mistakes.0.extend(crate::backend::misspelt_capability(name).map(unknown));
+                mistakes.0.extend(crate::device::misspelt_capability(name).map(unknown));
             }
         }
         mistakes.finish()?;
         Ok(Box::new(Kernel {
             sources: sources.unwrap_or_default(),
-            opencl: ForApi {
-                options: [kernel.options.clone(), kernel.opencl_options].concat(),
-                requires: kernel.opencl_requires,
-            },
-            cuda: ForApi { options: [kernel.options, kernel.cuda_options].concat(), requires: kernel.cuda_requires },
+            settings: vec![
+                LanguageSettings {
+                    language: Language::OpenclC,
+                    options: [kernel.options.clone(), kernel.opencl_options].concat(),
+                    requires: kernel.opencl_requires,
+                },
+                LanguageSettings {
+                    language: Language::CudaCpp,
+                    options: [kernel.options, kernel.cuda_options].concat(),
+                    requires: kernel.cuda_requires,
+                },
+            ],
             work: Workload {
                 parameters,
                 steps: steps.unwrap_or_default(),
@@ -78,7 +88,7 @@ impl Keys {
     fn steps(&self, mistakes: &mut Mistakes) -> Option<Vec<Step>> {
         let names: indexmap::IndexSet<_> = self.declared().map(|(_, name)| name.as_str()).chain([NULL]).collect();
         let names: Vec<_> = names.into_iter().collect();
-        let mut read = |at: &str, launch| mistakes.note(Step::read(at, launch, &self.kernel, &names));
+        let mut read = |at: &str, launch| mistakes.note(super::step::read(at, launch, &self.kernel, &names));
         if self.launch.is_empty() {
             return read("kernel", &LaunchKeys::default()).map(|step| vec![step]);
         }

@@ -4,10 +4,10 @@ use std::fmt::Write as _;
 
 use super::keys::ResultKeys;
 use super::similarity::{cosine, misranked};
-use crate::backend::capability::network::Port;
-use crate::suite::{Mistake, Mistakes};
+use crate::attempt::compare::SHOWN;
+use crate::device::network::Port;
+use crate::keys::{Mistake, Mistakes};
 use crate::tensor::Tensor;
-use crate::verdict::compare::SHOWN;
 
 /// An element passes within any one of the first three. The other two must each hold.
 #[derive(Default)]
@@ -184,8 +184,9 @@ fn step(port: &Port, bits: u64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::capability::network::Quantisation;
-    use crate::tensor::ElementType::{self, F16, U8};
+    use crate::device::network::Quantisation;
+    use crate::tensor::ElementType;
+    use crate::tensor::ElementType::{F16, U8};
 
     fn passes(bounds: &Bounds, element: ElementType, real: f64, bits: u64) -> bool {
         let quantisation = Quantisation::Affine { scale: 0.1, zero_point: 100 }.for_type(element);

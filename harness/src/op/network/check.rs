@@ -7,9 +7,10 @@ use super::keys::{Keys, LayerKeys, OperandKeys};
 use super::model::{Binary, Model};
 use super::output::Output;
 use super::{NetworkTest, POISONS};
-use crate::backend::capability::network::{Graph, Layer, Port, Signature};
+use crate::device::network::{Graph, Layer, Port, Signature};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes, suggest};
+use crate::text::suggest;
 
 impl OperationKeys for Keys {
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {

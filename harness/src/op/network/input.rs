@@ -2,9 +2,9 @@
 
 use super::keys::OperandKeys;
 use super::values::Values;
-use crate::backend::capability::network::{Port, row_offsets};
-use crate::op::guarded::guard_bytes;
-use crate::suite::{Files, Mistake, Mistakes};
+use crate::attempt::guarded::guard_bytes;
+use crate::device::network::{Port, row_offsets};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::{MAX_BYTES, Tensor};
 
 pub struct Input {

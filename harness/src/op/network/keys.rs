@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::backend::capability::network::Quantisation;
-use crate::op::data::{InputKeys, tensor_keys};
-use crate::suite::{Mistake, OneOrMany};
+use crate::device::network::Quantisation;
+use crate::keys::{Mistake, OneOrMany};
 use crate::tensor::{Digest, ElementType};
+use crate::workload::data::{InputKeys, tensor_keys};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "NetworkCase")]

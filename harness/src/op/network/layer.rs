@@ -1,8 +1,8 @@
 //! From a layer's keys and operands to what it does and what it gives.
 
 use super::keys::{Kind, LayerKeys};
-use crate::backend::capability::network::{Activation, LayerKind, Port, Quantisation, Window};
-use crate::suite::Mistake;
+use crate::device::network::{Activation, LayerKind, Port, Quantisation, Window};
+use crate::keys::Mistake;
 
 /// The largest size, stride, dilation or padding.
 const MAX_WINDOW: usize = 4096;

@@ -18,11 +18,12 @@ mod values;
 use input::Input;
 pub use keys::Keys;
 use keys::Load;
-use model::{Binary, Model};
+use model::Model;
 use output::{Oracle, Output};
 
-use super::{Attempt, Fault, Operation, POISONS};
-use crate::backend::{Api, Device, DeviceInfo};
+use super::Operation;
+use crate::attempt::{Attempt, Fault, POISONS};
+use crate::device::{Api, Device, Needs, Service};
 
 struct NetworkTest {
     model: Model,
@@ -33,14 +34,13 @@ struct NetworkTest {
 }
 
 impl Operation for NetworkTest {
-    fn applies_to(&self, api: Api) -> bool {
-        api == Api::Openvx || (api == Api::Host && matches!(self.model, Model::Graph { .. }))
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
+    fn needs(&self, api: &Api) -> Option<Needs> {
         match &self.model {
-            Model::Binaries(binaries) => device.lacks("nbg").or_else(|| Binary::choose(binaries, device).err()),
-            Model::Graph { .. } => device.lacks("networks"),
+            Model::Binaries(binaries) => api.offers(Service::BinaryGraphs).then(|| Needs {
+                chips: binaries.iter().map(|binary| binary.nbg.chip).collect(),
+                ..Needs::capability("nbg")
+            }),
+            Model::Graph { .. } => api.offers(Service::Networks).then(|| Needs::capability("networks")),
         }
     }
 

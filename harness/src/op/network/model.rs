@@ -6,13 +6,12 @@ use std::sync::Mutex;
 use super::keys::Load;
 use super::nbg::{Format, Nbg};
 use super::values::Values;
-use crate::backend::capability::network::{
-    Activation, Chip, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,
+use crate::attempt::working_folder::Detour;
+use crate::attempt::{Attempt, Fault};
+use crate::device::network::{
+    Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,
 };
-use crate::backend::{Api, DeviceInfo};
-use crate::op::detour::Detour;
-use crate::op::{Attempt, Fault};
-use crate::suite::{Files, Place};
+use crate::keys::{Files, Place};
 use crate::tensor::{ElementType, Tensor};
 
 pub enum Model {
@@ -36,19 +35,6 @@ impl Binary {
         let read = || Nbg::read(&place).map(|(nbg, _)| nbg);
         let nbg = known.lock().unwrap().entry(place.clone()).or_insert_with(read).clone()?;
         Ok(Self { place, nbg })
-    }
-
-    /// The one for this device's chip, or the reason for a skip.
-    pub fn choose<'a>(binaries: &'a [Self], device: &DeviceInfo) -> Result<&'a Self, String> {
-        let chip = device.stack.get(Chip::KEY).cloned().flatten().unwrap_or_else(|| "unknown".into());
-        let chips: Vec<_> = binaries.iter().map(|binary| binary.nbg.chip.to_string()).collect();
-        let found = chips.iter().position(|wanted| *wanted == chip).map(|index| &binaries[index]);
-        found.ok_or_else(|| {
-            format!(
-                "the NBG is for chip {}, and the device is chip {chip}; compile it for {chip} and add it to `nbg`",
-                chips.join(" or ")
-            )
-        })
     }
 
     pub(super) fn load<'a>(
@@ -104,7 +90,7 @@ pub(super) fn compile<'a>(
 
 /// Some builds of the driver leave dumps in the working folder when they compile.
 fn in_scratch<T>(attempt: &Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
-    if attempt.device.api == Api::Host {
+    if !attempt.api.offers(crate::device::Service::BinaryGraphs) {
         return Ok(work());
     }
     let detour = Detour::enter(attempt)?;

@@ -3,13 +3,13 @@
 use super::bounds::{Bounds, Expected};
 use super::keys::ResultKeys;
 use super::values::Values;
-use crate::backend::capability::network::Port;
-use crate::op::data::{Data, Expectation, OutputKeys, Verifier};
-use crate::op::guarded::Unwritten;
-use crate::op::{Attempt, Fault, Round};
-use crate::suite::{Files, Mistake, Mistakes};
+use crate::attempt::compare::Tolerance;
+use crate::attempt::guarded::Unwritten;
+use crate::attempt::{Attempt, Fault, Round};
+use crate::device::network::Port;
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::Tensor;
-use crate::verdict::compare::Tolerance;
+use crate::workload::data::{Data, Expectation, OutputKeys, Verifier};
 
 pub struct Output {
     pub port: Port,

@@ -1,6 +1,6 @@
 //! What a graph should give: each layer by its definition, in double precision.
 
-use crate::backend::capability::network::{Activation, Graph, LayerKind, Window};
+use crate::device::network::{Activation, Graph, LayerKind, Window};
 use crate::tensor::Tensor;
 
 /// The real values of the outputs, before the last rounding. Every earlier result is rounded to

@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use super::model::{Binary, COMPILED_FILE, Loaded, Model, compile};
+use super::model::{COMPILED_FILE, Loaded, Model, compile};
 use super::output::{Judge, Oracle, Target};
 use super::{NetworkTest, POISONS, reference};
-use crate::backend::capability::network::{Network, Networks, Port};
-use crate::op::guarded::{changes, guard_bytes};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault, Round};
+use crate::attempt::guarded::{changes, guard_bytes};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault, Round};
+use crate::device::network::{Network, Networks, Port};
 use crate::tensor::Tensor;
 use crate::text::count;
 
@@ -22,7 +22,8 @@ impl NetworkTest {
             self.inputs.iter().map(|input| input.values.make(&input.port, reseed)).collect::<Result<_, _>>()?;
         let (Loaded { network, compiled, .. }, reals) = &mut match &self.model {
             Model::Binaries(binaries) => {
-                let binary = Binary::choose(binaries, attempt.device).map_err(Fault::Skip)?;
+                let binary = binaries.iter().find(|binary| binary.nbg.chip.is_in(attempt.device));
+                let binary = binary.ok_or_else(|| Fault::Error("no NBG is for this device's chip".into()))?;
                 (binary.load(networks, self.load, attempt)?, vec![Vec::new(); self.outputs.len()])
             }
             Model::Graph { graph, constants } => {

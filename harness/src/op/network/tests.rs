@@ -1,8 +1,8 @@
 //! The bundled cases against a stand-in: the host's runtime with one fault planted in it.
 
-use crate::backend::capability::network::{Compiled, Graph, Network, Networks, Quantisation, Signature, Source};
-use crate::backend::{self, Api, Device, DeviceInfo, Result};
-use crate::op::{Attempt, Settings};
+use crate::attempt::{Attempt, Settings};
+use crate::device::network::{Compiled, Graph, Network, Networks, Quantisation, Signature, Source};
+use crate::device::{Device, DeviceInfo, Result};
 use crate::suite::{Options, Suite};
 use crate::tensor::Tensor;
 
@@ -107,11 +107,13 @@ impl Network for Faulty<'_> {
 /// How each variant with `part` in its name ends.
 fn outcomes(fault: Planted, case: &str, part: &str) -> Vec<String> {
     let suite = Suite::load(&[], &Options::default(), &|name| name.starts_with(&format!("network/{case}"))).unwrap();
-    let device = StandIn(backend::open(Api::Host, 0).unwrap(), fault);
+    let device = StandIn((crate::backend::HOST.open)(0).unwrap(), fault);
     let info = device.describe().unwrap();
     let settings = Settings::default();
     let variants = suite.cases.iter().flat_map(|case| &case.variants).filter(|variant| variant.name.contains(part));
-    let outcomes = variants.map(|variant| variant.operation.run(&device, &mut Attempt::new(&info, &settings, "", "")));
+    let outcomes = variants.map(|variant| {
+        variant.operation.run(&device, &mut Attempt::new(&crate::backend::HOST.api, &info, &settings, "", ""))
+    });
     outcomes.map(|outcome| outcome.map_or_else(|fault| fault.to_string(), |()| "passed".into())).collect()
 }
 

@@ -1,11 +1,11 @@
 //! A tensor's keys, held against the network's own description of it.
 
 use super::keys::Described;
-use crate::backend::capability::network::{Port, Quantisation};
-use crate::op::Fault;
-use crate::op::data::{Data, InputKeys};
-use crate::suite::{Files, Mistake, Mistakes};
+use crate::attempt::Fault;
+use crate::device::network::{Port, Quantisation};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::{ElementType, Tensor};
+use crate::workload::data::{Data, InputKeys};
 
 /// The elements of a port, raw or real.
 pub struct Values {

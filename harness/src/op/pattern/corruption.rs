@@ -2,7 +2,7 @@
 
 use super::field::{Field, POISON};
 use super::words::Words;
-use crate::op::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault};
 use crate::text::count;
 
 const KEPT: usize = 10_000;

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 
 use super::corruption::{Corruption, Found};
 use super::words::{BLOCK_BYTES, Pattern, Words};
-use crate::backend::Device;
-use crate::backend::capability::compute::{Argument, Compute, Launch, Program};
-use crate::backend::capability::memory::Memory;
+use crate::attempt::{Attempt, Fault, POISONS};
+use crate::device::Device;
+use crate::device::compute::{Argument, Compute, Launch, Program};
+use crate::device::memory::Memory;
 use crate::op::sweep::large::{LargeBuffer, Staging};
-use crate::op::{Attempt, Fault, POISONS};
 
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 /// The product's tile.

@@ -4,15 +4,16 @@ mod corruption;
 mod field;
 mod words;
 
+use field::Field;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use super::source::Sources;
-use super::{Attempt, Fault, Operation, OperationKeys};
-use crate::backend::{Api, Device, DeviceInfo, Nature};
-use crate::suite::{Files, Mistake, Mistakes};
-use field::Field;
 use words::{Pattern, Words};
+
+use super::{Operation, OperationKeys};
+use crate::attempt::{Attempt, Fault};
+use crate::device::{Api, Device, DeviceInfo, Nature, Needs};
+use crate::keys::{Files, Mistake, Mistakes};
+use crate::workload::source::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/soak/pattern.cl");
 
@@ -59,23 +60,16 @@ impl OperationKeys for Keys {
 }
 
 impl Operation for Keys {
-    fn applies_to(&self, api: Api) -> bool {
-        matches!(api, Api::Opencl | Api::Cuda)
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        let memory = device.limits.memory_bytes;
-        let too_large = self.size.filter(|size| memory > 0 && *size > memory);
-        let lacking = device.lacks(if device.api == Api::Cuda { "nvrtc" } else { "kernels" });
-        lacking.or_else(|| Some(format!("needs {} bytes, and the device has {memory}", too_large?)))
-    }
-
-    fn exclusive(&self) -> bool {
-        self.size.is_none_or(|size| size > 256 << 20)
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        Some(Needs {
+            device_bytes: self.size.unwrap_or(0),
+            exclusive: self.size.is_none_or(|size| size > 256 << 20),
+            ..Needs::compiler(api.language()?)
+        })
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let program = device.compute()?.build(&Sources::portable(SOURCE).for_api(attempt.device.api, Vec::new()))?;
+        let program = device.compute()?.build(&Sources::portable(SOURCE).for_api(attempt.api, Vec::new()))?;
         let size = self.size.or(attempt.settings.memory).unwrap_or_else(|| most_of(attempt.device));
         let field = Field::allocate(device, program, attempt, (size / GRAIN).max(1) * GRAIN)?;
         attempt.work.bytes = Some(field.size() as f64);

@@ -1,7 +1,8 @@
 //! Walks large ranges block by block, on all cores and in little memory.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use sha2::{Digest as _, Sha256};

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::backend::capability::storage::Submission;
+use crate::device::storage::Submission;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Keys {

@@ -19,9 +19,10 @@ pub use keys::Keys;
 use plan::Plan;
 use store::{GUARD_BYTES, Medium, Store};
 
-use super::{Attempt, Fault, Operation};
-use crate::backend::capability::storage::{Access, Again, Direction, Routes, Storage};
-use crate::backend::{Api, Device, DeviceInfo};
+use super::Operation;
+use crate::attempt::{Attempt, Fault};
+use crate::device::storage::{Access, Again, Direction, Routes, Storage};
+use crate::device::{Api, Device, Needs, Service};
 use crate::tensor::mix;
 
 /// A test with more in its files has the device to itself, so that the space it found stays free.
@@ -130,22 +131,16 @@ fn taken(before: Routes, after: Routes) -> Vec<&'static str> {
 }
 
 impl Operation for Plan {
-    fn applies_to(&self, api: Api) -> bool {
+    fn needs(&self, api: &Api) -> Option<Needs> {
         let about_cufile = self.path.is_some() || self.registers_twice().any(|twice| twice);
-        api == Api::Cuda || matches!(api, Api::Opencl | Api::Host) && !about_cufile
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        let sizes = || self.buffers.values().map(|buffer| (buffer.size + 2 * GUARD_BYTES) as u64);
-        let passes = |bytes: u64, limit: u64| limit > 0 && bytes > limit;
-        let too_large = sizes().any(|size| passes(size, device.limits.allocation_bytes))
-            || passes(sizes().fold(0, u64::saturating_add), device.limits.memory_bytes);
-        let no_library = device.lacks("cufile").filter(|_| device.api == Api::Cuda);
-        no_library.or_else(|| too_large.then(|| "needs more memory than the device offers".into()))
-    }
-
-    fn exclusive(&self) -> bool {
-        self.disk_bytes() > SHARED_BYTES
+        let mut needs = Needs { exclusive: self.disk_bytes() > SHARED_BYTES, ..Needs::default() };
+        if api.offers(Service::Cufile) {
+            needs.add_capability("cufile");
+        } else if about_cufile || !api.offers(Service::BounceBuffer) {
+            return None;
+        }
+        self.buffers.values().for_each(|buffer| needs.add_buffer(buffer.size + 2 * GUARD_BYTES));
+        Some(needs)
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {

@@ -5,9 +5,10 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::keys::{BufferKeys, Demand, FileKeys, Keys, TransferKeys};
-use crate::backend::capability::storage::{Direction, PAGE, Submission};
+use crate::device::storage::{Direction, PAGE, Submission};
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes, suggest};
+use crate::text::suggest;
 
 const MAX_BYTES: usize = 1 << 50;
 const MAX_PIECES: usize = 4096;

@@ -1,13 +1,15 @@
 //! Faults planted in the path under test, each of which must fail its case.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Keys;
-use crate::backend::capability::memory::{Buffer, Memory};
-use crate::backend::capability::storage::*;
-use crate::backend::{self, Api, Device, DeviceInfo, Result};
-use crate::op::{Attempt, Fault, Operation, Settings};
+use crate::attempt::{Attempt, Fault, Settings};
+use crate::device::memory::{Buffer, Memory};
+use crate::device::storage::*;
+use crate::device::{Device, DeviceInfo, Result};
+use crate::op::Operation;
 use crate::results::Evidence;
 
 /// Serves a request in place of the host. The last argument counts the requests before it.
@@ -74,11 +76,11 @@ fn honest(host: &dyn Device, request: Request, _: u64) -> Moved {
 }
 
 fn run(case: &str, direct: u64, plant: Plant) -> (Result<(), Fault>, Evidence) {
-    let device = Faulty { host: backend::open(Api::Host, 0).unwrap(), plant, requests: AtomicU64::new(0), direct };
+    let device = Faulty { host: (crate::backend::HOST.open)(0).unwrap(), plant, requests: AtomicU64::new(0), direct };
     let folder = tempfile::tempdir().unwrap();
     let info = DeviceInfo::default();
     let settings = Settings { scratch: Some(folder.path().into()), ..Settings::default() };
-    let mut attempt = Attempt::new(&info, &settings, "planted", "");
+    let mut attempt = Attempt::new(&crate::backend::HOST.api, &info, &settings, "planted", "");
     let outcome = toml::from_str::<Keys>(case).unwrap().plan().unwrap().run(&device, &mut attempt);
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     (outcome, attempt.evidence)
@@ -160,7 +162,9 @@ fn one_flipped_bit_in_a_gibibyte_fails() {
     );
     fails_with(&case, "1 of 1073741824 bytes differ\n  offset 777777777:", |host, request, n| {
         let moved = honest(host, request, n);
-        host.memory().unwrap().map(request.buffer, 777_777_777, 1, &mut |byte| byte[0] ^= 1).unwrap();
+        let mut byte = [0];
+        host.memory().unwrap().read(request.buffer, 777_777_777, &mut byte).unwrap();
+        host.memory().unwrap().write(request.buffer, 777_777_777, &[byte[0] ^ 1]).unwrap();
         moved
     });
 }

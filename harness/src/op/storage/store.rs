@@ -9,9 +9,9 @@ use std::sync::Mutex;
 
 use super::blocks::walk;
 use super::content::Content;
-use crate::backend::capability::memory::{Buffer, Memory};
-use crate::backend::capability::storage::{Access, Handle, Registration, Storage};
-use crate::op::Fault;
+use crate::attempt::Fault;
+use crate::device::memory::{Buffer, Memory};
+use crate::device::storage::{Access, Handle, Registration, Storage};
 
 /// A page of GPU memory, so that the guard keeps a buffer as aligned as an allocation is.
 pub const GUARD_BYTES: usize = 64 << 10;

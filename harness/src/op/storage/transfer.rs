@@ -7,8 +7,8 @@ use super::blocks::BLOCK_BYTES;
 use super::plan::Transfer;
 use super::store::{Medium, Store, scratch_trouble};
 use super::verify::{End, verify};
-use crate::backend::capability::storage::{Direction, Moved, Request, Storage};
-use crate::op::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault};
+use crate::device::storage::{Direction, Moved, Request, Storage};
 use crate::text::count;
 
 impl Transfer {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::blocks::{BLOCK_BYTES, BlockDigest, combined, digest, walk};
 use super::content::Content;
 use super::store::{Medium, Store};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault};
 use crate::op::copy::difference::{Differences, differing};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault};
 use crate::text::count;
 
 /// How much of a transfer's end `selftest` gets to corrupt.

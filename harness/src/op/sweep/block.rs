@@ -4,12 +4,13 @@ use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use super::check::{Checker, Findings};
-use super::lanes::{self, by_width};
+use super::lanes::by_width;
 use super::store::Store;
 use super::tally::Tally;
-use super::tree::{self, Digest, PIECE};
+use super::tree::{Digest, PIECE};
 use super::verify::Task;
-use crate::op::POISONS;
+use super::{lanes, tree};
+use crate::attempt::POISONS;
 
 #[derive(Default)]
 pub struct Block {

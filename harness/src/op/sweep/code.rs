@@ -2,10 +2,10 @@
 
 use super::inputs::Inputs;
 use super::reference::Subject;
-use crate::backend::Api;
-use crate::backend::capability::compute::Source;
+use crate::device::compute::Source;
+use crate::device::{Api, Language};
 use crate::math::{Format, Scalar};
-use crate::op::source::Sources;
+use crate::workload::source::Sources;
 
 const APPLY: &str = include_str!("../../../../kernels/sweep/apply.cl");
 const ARGUMENTS: [&str; 3] = ["x", "y", "z"];
@@ -39,12 +39,16 @@ impl Action {
         Self::Statement(format!("sweep_out[sweep_at] = ({expression}\n);"))
     }
 
-    pub fn built_in(api: Api, name: &str, subject: Subject) -> Option<Self> {
+    pub fn built_in(api: Language, name: &str, subject: Subject) -> Option<Self> {
         let expression = match (api, subject) {
-            (Api::Cuda, Subject::Function(function, format)) => function.cuda(format, &ARGUMENTS[..function.arity])?,
-            (Api::Cuda, Subject::Conversion(conversion)) => conversion.cuda("x")?,
-            (Api::Cuda, Subject::Integer(_, Format::F32)) if name == "ilogb" => "ilogbf(x)".into(),
-            (_, Subject::Integer(_, format)) if name == "ilogb" && (api, format) != (Api::Cuda, Format::F16) => {
+            (Language::CudaCpp, Subject::Function(function, format)) => {
+                function.cuda(format, &ARGUMENTS[..function.arity])?
+            }
+            (Language::CudaCpp, Subject::Conversion(conversion)) => conversion.cuda("x")?,
+            (Language::CudaCpp, Subject::Integer(_, Format::F32)) if name == "ilogb" => "ilogbf(x)".into(),
+            (_, Subject::Integer(_, format))
+                if name == "ilogb" && (api, format) != (Language::CudaCpp, Format::F16) =>
+            {
                 "ilogb(x)".into()
             }
             (_, Subject::Integer(..)) => return None,
@@ -61,7 +65,7 @@ impl Action {
 
 /// Writes sources for one API.
 pub struct Writer<'a> {
-    pub api: Api,
+    pub api: &'a Api,
     /// Halves travel as their bits.
     pub half_as_bits: bool,
     pub arguments: &'a [Scalar],
@@ -117,7 +121,7 @@ impl Writer<'_> {
 
     fn spell(&self, scalar: Scalar) -> &'static str {
         match scalar {
-            _ if self.api == Api::Cuda => scalar.cuda(),
+            _ if self.api.language() == Some(Language::CudaCpp) => scalar.cuda(),
             Scalar::Float(Format::F16) if self.half_as_bits => "ushort",
             _ => scalar.opencl(),
         }

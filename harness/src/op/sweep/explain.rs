@@ -9,8 +9,8 @@ use super::lanes;
 use super::reference::Subject;
 use super::rig::Rig;
 use super::verify::Task;
+use crate::attempt::{Fault, POISONS};
 use crate::math::{Bound, Scalar, Tolerance};
-use crate::op::{Fault, POISONS};
 use crate::tensor::ElementType;
 
 pub fn element(scalar: Scalar) -> ElementType {

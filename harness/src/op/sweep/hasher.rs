@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::lanes::{self, Layout};
+use super::lanes::Layout;
 use super::large::poison_on_device;
-use super::rig::{self, Rig};
-use super::tree::{self, Digest, FAN_IN, PAGE};
-use crate::backend::Api;
-use crate::backend::capability::compute::{Argument, Launch, Program};
-use crate::backend::capability::memory::Buffer;
-use crate::op::source::Sources;
-use crate::op::{Fault, POISONS};
+use super::rig::Rig;
+use super::tree::{Digest, FAN_IN, PAGE};
+use super::{lanes, rig, tree};
+use crate::attempt::{Fault, POISONS};
+use crate::device::Api;
+use crate::device::compute::{Argument, Launch, Program};
+use crate::device::memory::Buffer;
 use crate::tensor::random_bytes;
+use crate::workload::source::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/sweep/hash.cl");
 const ENTRY: &str = "hash_pages";
@@ -26,7 +27,7 @@ pub struct Hasher<'a> {
 
 impl<'a> Hasher<'a> {
     /// `None` unless it hashes a sample of every kind of page as the host does. The rig's slots must hold whole blocks.
-    pub fn checked(rig: &'a Rig, api: Api, layout: Layout) -> Result<Option<Self>, Fault> {
+    pub fn checked(rig: &'a Rig, api: &Api, layout: Layout) -> Result<Option<Self>, Fault> {
         let program = rig.compute.build(&Sources::portable(SOURCE).for_api(api, Vec::new()))?;
         let leaves = rig.slots * rig.slot_bytes / FAN_IN;
         let levels = [rig.memory.allocate(leaves)?, rig.memory.allocate(leaves / FAN_IN)?];

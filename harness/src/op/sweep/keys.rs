@@ -5,14 +5,15 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::code::{self, Code};
-use super::inputs::{self, Inputs};
+use super::code::Code;
+use super::inputs::Inputs;
 use super::reference::{INTEGER_FUNCTIONS, Reference, Subject};
-use super::{Side, Sweep};
-use crate::backend::Api;
+use super::{Side, Sweep, code, inputs};
+use crate::device::Language;
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::math::{Bound, Function, Scalar};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::{Files, Mistake, Mistakes, suggest};
+use crate::text::suggest;
 
 const MAX_SAMPLES: u64 = 1 << 36;
 
@@ -76,12 +77,12 @@ impl OperationKeys for Keys {
         let subject = self.subject()?;
         let mut mistakes = Mistakes::default();
         let inputs = mistakes.note(self.inputs(subject));
-        let tables = [(Api::Opencl, &self.opencl), (Api::Cuda, &self.cuda)];
-        let sides = tables.into_iter().filter_map(|(api, keys)| {
+        let tables = [("opencl", Language::OpenclC, &self.opencl), ("cuda", Language::CudaCpp, &self.cuda)];
+        let sides = tables.into_iter().filter_map(|(api, language, keys)| {
             let keys = keys.as_ref()?;
-            let reference = mistakes.note(keys.reference(api, subject));
-            let code = mistakes.note(keys.code(api, &self.function, subject, files));
-            Some(Side { api, reference: reference?, code: code?? })
+            let reference = mistakes.note(keys.reference(api, language, subject));
+            let code = mistakes.note(keys.code(api, language, &self.function, subject, files));
+            Some(Side { language, reference: reference?, code: code?? })
         });
         let sides: Vec<_> = sides.collect();
         mistakes.finish()?;
@@ -148,12 +149,12 @@ fn indices(ranges: &[[f64; 2]], last: Scalar, bits: u32) -> Result<Vec<Range<u64
 }
 
 impl ApiKeys {
-    fn reference(&self, api: Api, subject: Subject) -> Result<Reference, Mistake> {
+    fn reference(&self, api: &str, language: Language, subject: Subject) -> Result<Reference, Mistake> {
         let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{api}.{key}"), message));
         let bound = match (self.ulp, self.absolute) {
             (Some(_), Some(_)) => return mistake("absolute", "give `ulp` or `absolute`, not both"),
             (None | Some(0.0), None) => Bound::Rounded,
-            (Some(ulp), None) if ulp > 0.0 && api == Api::Cuda => Bound::UlpFromRounded(ulp),
+            (Some(ulp), None) if ulp > 0.0 && language == Language::CudaCpp => Bound::UlpFromRounded(ulp),
             (Some(ulp), None) if ulp > 0.0 => Bound::Ulp(ulp),
             (None, Some(limit)) if limit > 0.0 && limit.is_finite() => Bound::Absolute(limit),
             (Some(_), None) => return mistake("ulp", "a bound is 0 or more"),
@@ -167,13 +168,20 @@ impl ApiKeys {
             return mistake("unbounded", "this is [least, greatest], and goes with `ulp` or `absolute`");
         }
         let flush_denormals = self.flush;
-        let cuda = api == Api::Cuda;
+        let cuda = language == Language::CudaCpp;
         let unbounded = self.unbounded;
         Ok(Reference { flush_denormals, cuda, unbounded, ..Reference::new(subject, bound) })
     }
 
     /// `None` if the API has no such built-in.
-    fn code(&self, api: Api, name: &str, subject: Subject, files: &Files) -> Result<Option<Code>, Mistake> {
+    fn code(
+        &self,
+        api: &str,
+        language: Language,
+        name: &str,
+        subject: Subject,
+        files: &Files,
+    ) -> Result<Option<Code>, Mistake> {
         let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{api}.{key}"), message));
         let (key, source) = match (&self.file, &self.source) {
             (Some(_), Some(_)) => return mistake("file", "give `file` or `source`, not both"),
@@ -186,7 +194,7 @@ impl ApiKeys {
             (None, None, Some(_)) => return mistake(key, "nothing uses this code; add `call` or `entry`"),
             (None, Some(entry), Some(_)) => Some(code::Action::Launch(entry.clone())),
             (Some(call), None, _) => Some(code::Action::assign(call)),
-            (None, None, None) => code::Action::built_in(api, name, subject),
+            (None, None, None) => code::Action::built_in(language, name, subject),
         };
         Ok(action.map(|action| Code { action, source: source.unwrap_or_default(), options: self.options.clone() }))
     }

@@ -111,7 +111,7 @@ mod tests {
     fn only_nans_change_and_poison_is_none() {
         for scalar in Scalar::all() {
             let layout = Layout::of(scalar);
-            let poisons = crate::op::POISONS.map(|poison| layout.filled(poison));
+            let poisons = crate::attempt::POISONS.map(|poison| layout.filled(poison));
             let edges = [0, layout.infinity(), layout.infinity() + 1, layout.mask()];
             for bits in edges.into_iter().chain(poisons) {
                 let expected = if scalar.value(bits).is_nan() { layout.nan() } else { bits };

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use crate::backend::DeviceInfo;
-use crate::backend::capability::memory::{Buffer, Memory, Pinned};
-use crate::op::guarded::{changes, guard_bytes};
-use crate::op::sabotage::Returned;
-use crate::op::{Attempt, Fault};
+use crate::attempt::guarded::{changes, guard_bytes};
+use crate::attempt::sabotage::Returned;
+use crate::attempt::{Attempt, Fault};
+use crate::device::DeviceInfo;
+use crate::device::memory::{Buffer, Memory, Pinned};
 
 const GUARD_BYTES: usize = 256;
 

@@ -21,19 +21,19 @@ mod tally;
 mod tree;
 mod verify;
 
-use rayon::prelude::*;
-
-pub use keys::Keys;
-
-use super::{Attempt, Fault, Golden, Operation};
-use crate::backend::{Api, Device, DeviceInfo, Nature};
-use crate::math::{Bound, Format, Scalar};
-use crate::suite::Digests;
 use code::Code;
 use inputs::Inputs;
 use keys::Hashing;
+pub use keys::Keys;
 use lanes::{Lane, by_width};
+use rayon::prelude::*;
 use reference::{Reference, Subject};
+
+use super::Operation;
+use crate::attempt::{Attempt, Fault, Golden};
+use crate::device::{Api, Device, DeviceInfo, Language, Nature, Needs};
+use crate::math::{Bound, Format, Scalar};
+use crate::tensor::Digests;
 
 /// What digests and goldens call the one output.
 const OUTPUT: &str = "results";
@@ -53,27 +53,27 @@ struct Sweep {
 
 /// The sweep on one API.
 struct Side {
-    api: Api,
+    language: Language,
     code: Code,
     reference: Reference,
 }
 
 impl Sweep {
-    fn side(&self, api: Api) -> Option<&Side> {
-        self.sides.iter().find(|side| side.api == api)
+    fn side(&self, api: &Api) -> Option<&Side> {
+        self.sides.iter().find(|side| api.languages.contains(&side.language))
     }
 
     fn has_type(&self, format: Format) -> bool {
         [self.subject.arguments()[0], self.subject.result()].contains(&Scalar::Float(format))
     }
 
-    fn may_flush(&self, device: &DeviceInfo) -> bool {
+    fn may_flush(&self, language: Language, device: &DeviceInfo) -> bool {
         let format = match self.subject {
             Subject::Function(_, format) | Subject::Integer(_, format) => format,
             Subject::Conversion(_) if self.has_type(Format::F32) => Format::F32,
             Subject::Conversion(_) => return false,
         };
-        device.api == Api::Opencl && format != Format::F64 && !device.has(&format!("fp{}_denormals", format.bits()))
+        language == Language::OpenclC && format != Format::F64 && !device.has(&format!("fp{}_denormals", format.bits()))
     }
 
     fn block_digest<L: Lane>(&self, block: std::ops::Range<u64>) -> Option<tree::Digest> {
@@ -89,17 +89,15 @@ impl Sweep {
 }
 
 impl Operation for Sweep {
-    fn applies_to(&self, api: Api) -> bool {
-        self.side(api).is_some()
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        if device.api == Api::Cuda {
-            return device.lacks("nvrtc");
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let language = self.side(api)?.language;
+        let mut needs = Needs { exclusive: self.inputs.count() >= EXCLUSIVE_INPUTS, ..Needs::compiler(language) };
+        if language == Language::OpenclC {
+            let half = self.has_type(Format::F16) && !code::is_half_storage(&self.name);
+            let types = [("int64", true), ("fp16", half), ("fp64", self.has_type(Format::F64))];
+            types.into_iter().filter(|(_, needed)| *needed).for_each(|(name, _)| needs.add_capability(name));
         }
-        let half = self.has_type(Format::F16) && !code::is_half_storage(&self.name);
-        let needs = [("kernels", true), ("int64", true), ("fp16", half), ("fp64", self.has_type(Format::F64))];
-        needs.into_iter().filter(|(_, needed)| *needed).find_map(|(capability, _)| device.lacks(capability))
+        Some(needs)
     }
 
     fn uses_golden(&self) -> bool {
@@ -114,14 +112,10 @@ impl Operation for Sweep {
         Some(digests.map(|digests| Digests::from([(OUTPUT.into(), tree::sweep(&digests))])).ok_or_else(unspecified))
     }
 
-    fn exclusive(&self) -> bool {
-        self.inputs.count() >= EXCLUSIVE_INPUTS
-    }
-
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let side = self.side(attempt.device.api).ok_or_else(|| Fault::Error("no sweep for this API".into()))?;
+        let side = self.side(attempt.api).ok_or_else(|| Fault::Error("no sweep for this API".into()))?;
         let mut reference = side.reference.clone();
-        reference.flush_denormals |= self.may_flush(attempt.device);
+        reference.flush_denormals |= self.may_flush(side.language, attempt.device);
         if reference.flush_denormals {
             attempt.note("denormals may be flushed");
         }

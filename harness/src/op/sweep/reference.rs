@@ -1,7 +1,8 @@
 //! What a sweep's results should be: the correctly rounded reference, one element at a time.
 
 use super::lanes::Layout;
-use crate::math::{self, Bound, Conversion, Format, Function, Scalar, Tolerance};
+use crate::math;
+use crate::math::{Bound, Conversion, Format, Function, Scalar, Tolerance};
 
 /// The bits of each argument; those that a function does not take are zero.
 pub type Arguments = [u64; 3];

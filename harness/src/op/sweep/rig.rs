@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::code::{self, Action, Writer};
+use super::code;
+use super::code::{Action, Writer};
 use super::large::{LargeBuffer, Staging};
 use super::verify::Task;
-use crate::backend::capability::compute::{Argument, Compute, Launch, Program};
-use crate::backend::capability::memory::{Buffer, Memory};
-use crate::backend::{Device, DeviceInfo, Nature};
-use crate::op::Fault;
+use crate::attempt::Fault;
+use crate::device::compute::{Argument, Compute, Launch, Program};
+use crate::device::memory::{Buffer, Memory};
+use crate::device::{Device, DeviceInfo, Nature};
 
 const MAX_SLOTS: usize = 256;
 const GROUP: usize = 256;
@@ -38,13 +39,18 @@ pub struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(task: &'a Task, device: &'a dyn Device, info: &DeviceInfo) -> Result<Self, Fault> {
+    pub fn new(
+        task: &'a Task,
+        device: &'a dyn Device,
+        api: &crate::device::Api,
+        info: &DeviceInfo,
+    ) -> Result<Self, Fault> {
         let memory = device.memory()?;
         let compute = device.compute()?;
         let blocks = task.inputs.blocks();
         let layouts = &task.inputs.layouts;
         let writer = Writer {
-            api: info.api,
+            api,
             half_as_bits: code::is_half_storage(task.name),
             arguments: &task.reference.arguments,
             inputs: &task.inputs,

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::block::Block;
-use super::explain;
 use super::inputs::BLOCK;
 use super::reference::PARTS_OF_ABSOLUTE;
 use super::tally::Tally;
-use super::tree;
 use super::verify::Task;
+use super::{explain, tree};
+use crate::attempt::Attempt;
 use crate::math::Bound;
-use crate::op::Attempt;
 use crate::results::{RangeDigests, Sweep, WorstError};
 
 /// For all of `f32`, this is one for each sign and exponent.

@@ -13,11 +13,11 @@ use super::inputs::{BLOCK, Inputs};
 use super::lanes::Layout;
 use super::reference::Reference;
 use super::rig::Rig;
-use super::store::{self, Store};
-use super::tree::{self, Digest};
-use super::{OUTPUT, explain, summary};
-use crate::backend::Device;
-use crate::op::{Attempt, Fault, Golden, POISONS};
+use super::store::Store;
+use super::tree::Digest;
+use super::{OUTPUT, explain, store, summary, tree};
+use crate::attempt::{Attempt, Fault, Golden, POISONS};
+use crate::device::Device;
 
 /// Every wrong result takes the slow reference, so a sweep gives up after this many.
 const ENOUGH_WRONG: u64 = 1 << 26;
@@ -71,7 +71,7 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     // No later run has the seeds of a soak.
     let folder = attempt.settings.store.as_deref().filter(|_| attempt.seed == 0);
     let mut store = phases.time("store", || Store::open(folder, store::key(attempt.content, task)));
-    let rig = phases.time("build", || Rig::new(task, device, attempt.device))?;
+    let rig = phases.time("build", || Rig::new(task, device, attempt.api, attempt.device))?;
     let mut verifier = Verifier {
         rig: &rig,
         hasher: None,
@@ -83,7 +83,7 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     };
     let recognisable = !store.is_empty() || matches!(attempt.golden, Golden::Expected(_));
     if task.hash_on_device && recognisable && blocks.iter().any(is_whole) {
-        match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.device.api, task.layout())) {
+        match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.api, task.layout())) {
             Ok(hasher) => (verifier.disagreed, verifier.hasher) = (hasher.is_none(), hasher),
             Err(Fault::Wrong(why) | Fault::Error(why)) => {
                 attempt.note(format!("the device cannot hash: {}", crate::text::abridged(&why, 200)))

@@ -2,7 +2,8 @@
 
 use super::{Entry, Kind, Outline, Table, Tone, devices, tally};
 use crate::text::some_of;
-use crate::verdict::gate::{self, Change, Comparison, DevicePair, Effect};
+use crate::verdict::gate;
+use crate::verdict::gate::{Change, Comparison, DevicePair, Effect};
 
 impl<'a> Outline<'a> {
     pub fn of_comparison(comparison: &'a Comparison, subject: String) -> Self {

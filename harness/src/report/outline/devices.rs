@@ -1,8 +1,10 @@
 //! Tables of devices' stacks and health.
 
 use super::Table;
-use crate::results::{Device, Health};
-use crate::verdict::gate::stack::{self, Facts, UNKNOWN};
+use crate::device::Health;
+use crate::results::Device;
+use crate::verdict::gate::stack;
+use crate::verdict::gate::stack::{Facts, UNKNOWN};
 
 /// A page describes no more devices than this in full.
 pub const DESCRIBED: usize = 32;
@@ -42,7 +44,7 @@ pub fn health<'a>(devices: impl Iterator<Item = (String, &'a Device)>) -> Table 
 /// A device that does not run on an accelerator's silicon says so.
 pub fn model(device: &Device) -> String {
     match device.info.nature {
-        crate::backend::Nature::Hardware => device.info.name.clone(),
+        crate::device::Nature::Hardware => device.info.name.clone(),
         nature => format!("{} ({nature})", device.info.name),
     }
 }

@@ -5,7 +5,8 @@ use crate::results::Standing;
 use crate::text::{count, some_of};
 use crate::verdict::fleet::peers::{Aspect, Group};
 use crate::verdict::fleet::survey::Survey;
-use crate::verdict::gate::stack::{self, UNKNOWN};
+use crate::verdict::gate::stack;
+use crate::verdict::gate::stack::UNKNOWN;
 
 const STANDINGS: [(Standing, &str, Tone); 5] = [
     (Standing::Failed, "failed", Tone::Bad),
@@ -131,7 +132,7 @@ fn tables(survey: &Survey) -> Vec<Table> {
 /// Names the driver, and what else tells this group from others of its model.
 fn group_row(Group { model, devices }: &Group, all: &[Group]) -> Vec<String> {
     let rivals =
-        || all.iter().map(|other| &other.model).filter(|other| (other.api, &other.name) == (model.api, &model.name));
+        || all.iter().map(|other| &other.model).filter(|other| (&other.api, &other.name) == (&model.api, &model.name));
     let telling =
         model.stack.iter().filter(|(name, version)| rivals().any(|other| other.stack.get(*name) != Some(version)));
     let stack: String =

@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use crate::backend::{self, Device};
-use crate::op::sabotage::{Corruption, Saboteur};
-use crate::op::{Attempt, Fault, Golden};
+use crate::attempt::sabotage::{Corruption, Saboteur};
+use crate::attempt::{Attempt, Fault, Golden};
+use crate::backend;
+use crate::device::Device;
 use crate::results::Status;
 use crate::run::protocol::{Opening, Order, Outcome, Purpose};
 use crate::suite::{Case, Variant};
@@ -14,6 +15,7 @@ use crate::suite::{Case, Variant};
 const KEPT_CASES: usize = 8;
 
 pub struct Bench {
+    api: &'static crate::device::Api,
     device: Box<dyn Device>,
     opening: Opening,
     recent: VecDeque<Rc<Case>>,
@@ -21,18 +23,18 @@ pub struct Bench {
 
 impl Bench {
     pub fn open(opening: Opening) -> Result<Self, String> {
-        let api = opening.device.info.api;
+        let backend = backend::named(&opening.device.info.api).ok_or("this build has no such API")?;
         let wanted = &opening.device;
-        let open = || -> backend::Result<_> {
-            if backend::count(api)? <= wanted.index {
-                return Err(backend::Error::Refused("the driver no longer lists it".into()));
+        let open = || -> crate::device::Result<_> {
+            if (backend.count)()? <= wanted.index {
+                return Err(crate::device::Error::Refused("the driver no longer lists it".into()));
             }
-            let device = backend::open(api, wanted.index)?;
+            let device = (backend.open)(wanted.index)?;
             Ok((device.signature()?, device))
         };
         match open().map_err(|error| error.to_string())? {
             (signature, device) if signature == wanted.signature => {
-                Ok(Self { device, opening, recent: VecDeque::new() })
+                Ok(Self { api: &backend.api, device, opening, recent: VecDeque::new() })
             }
             (signature, _) => Err(format!("another device has taken its place: {signature}")),
         }
@@ -77,7 +79,8 @@ impl Bench {
         sabotage: Option<(Corruption, String)>,
     ) -> (Outcome, Saboteur) {
         let mut attempt =
-            Attempt::new(&self.opening.device.info, &self.opening.settings, &order.name, &order.fingerprint);
+            Attempt::new(self.api, &self.opening.device.info, &self.opening.settings, &order.name, &order.fingerprint);
+        attempt.monitor = Some(&backend::nvml::Clocks);
         attempt.golden = match (order.purpose, case.goldens.current(&variant.name, &order.fingerprint)) {
             (Purpose::Bless, _) => Golden::Blessing,
             (_, Ok(digests)) if variant.operation.uses_golden() => Golden::Expected(digests),

@@ -12,7 +12,8 @@ use rustix::process::{Signal, kill_current_process_group};
 
 use self::bench::Bench;
 use super::protocol::{Found, Probe, Request, WORKER_FLAG};
-use crate::backend::{self, Api, nvml};
+use crate::backend;
+use crate::backend::nvml;
 
 /// If this process was started as a worker, serves until told to quit, and never returns.
 pub fn serve_if_asked() {
@@ -34,7 +35,7 @@ fn serve() -> io::Result<()> {
     let mut watches = None;
     for request in listen(socket.try_clone()?) {
         let mut reply = match request {
-            Request::Probe(api) => serde_json::to_vec(&probe(api)),
+            Request::Probe(api) => serde_json::to_vec(&probe(backend::named(&api).ok_or(io::ErrorKind::InvalidInput)?)),
             Request::Open(opening) => serde_json::to_vec(&Bench::open(*opening).map(|opened| bench = Some(opened))),
             Request::Run(order) => {
                 serde_json::to_vec(&bench.as_mut().ok_or(io::ErrorKind::NotConnected)?.carry_out(&order))
@@ -72,14 +73,14 @@ fn listen(socket: UnixStream) -> mpsc::Receiver<Request> {
     receiver
 }
 
-fn probe(api: Api) -> Probe {
-    let count = match backend::count(api) {
+fn probe(backend: &backend::Backend) -> Probe {
+    let count = match (backend.count)() {
         Ok(count) => count,
-        Err(backend::Error::Unsupported(why)) => return Probe { absent: Some(why), ..Probe::default() },
+        Err(crate::device::Error::Unsupported(why)) => return Probe { absent: Some(why), ..Probe::default() },
         Err(error) => return Probe { broken: vec![error.to_string()], ..Probe::default() },
     };
-    let describe = |index| -> backend::Result<Found> {
-        let device = backend::open(api, index)?;
+    let describe = |index| -> crate::device::Result<Found> {
+        let device = (backend.open)(index)?;
         let mut info = device.describe()?;
         nvml::describe(&mut info);
         Ok(Found { index, signature: device.signature()?, info })

@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::backend::capability::decode::Codec;
-use crate::backend::{Api, Device, DeviceInfo};
-use crate::op::decode::{Decoding, Md5, Stream, has_decoders};
-use crate::op::{Attempt, Fault, Operation};
+use crate::attempt::{Attempt, Fault};
+use crate::device::decode::Codec;
+use crate::device::{Api, Device, Needs, Service};
+use crate::keys::{Files, Located, Place};
+use crate::op::Operation;
+use crate::op::decode::{Decoding, Md5, Stream};
 use crate::suite::header::Seconds;
-use crate::suite::{Files, Header, Located, Options, Place, Variant};
+use crate::suite::{Header, Options, Variant};
 
 /// The longest vectors take minutes in software.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
@@ -57,7 +59,7 @@ pub fn load(text: &str, files: &Files, options: &Options) -> Result<Vec<Variant>
             return Err(vec![Located::new(0..0, format!("--resources: {} is not a folder", folder.display()))]);
         }
         Some(folder) => vec![Place::disk(folder)],
-        None => usual_resources(&files.case.place),
+        None => usual_resources(files.case),
     };
     let header = Header {
         about: suite.description.clone(),
@@ -121,12 +123,8 @@ fn operation(suite: &SuiteFile, vector: &Vector, folders: &[Place]) -> Result<Bo
 struct Unavailable(String);
 
 impl Operation for Unavailable {
-    fn applies_to(&self, api: Api) -> bool {
-        has_decoders(api)
-    }
-
-    fn skip(&self, _: &DeviceInfo) -> Option<String> {
-        Some(self.0.clone())
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        api.offers(Service::Decoder).then(|| Needs { impossible: Some(self.0.clone()), ..Needs::default() })
     }
 
     fn run(&self, _: &dyn Device, _: &mut Attempt) -> Result<(), Fault> {

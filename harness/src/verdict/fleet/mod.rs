@@ -9,11 +9,11 @@ pub mod survey;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+pub use merge::ALTERNATIVES;
+use part::Part;
 use rayon::prelude::*;
 
 use crate::results::{Device, Run, Test};
-pub use merge::ALTERNATIVES;
-use part::Part;
 
 /// The most tests that a fleet's report lists one by one. Its counts cover them all.
 const LISTED_TESTS: usize = 100_000;

@@ -42,7 +42,7 @@ impl Part {
         let quick = fs::read(path.join(RESULTS)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         if let Some(mut part) = quick {
             // An absent API is listed so that its skips have a device.
-            part.devices.retain(|device| device.id != device.info.api.name());
+            part.devices.retain(|device| device.id != device.info.api);
             return Ok(Self { path, ..part });
         }
         let Run { finished, machine, selection, plan, devices, .. } = Run::load(&path)?;

@@ -7,7 +7,6 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::variant_name;
-use crate::backend::Api;
 use crate::results::{Device, Run, Status, Test};
 use crate::verdict::speed::{NOTABLE_PERCENT, Spread};
 
@@ -16,7 +15,7 @@ const PEERS_FOR_SPEED: usize = 3;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Model {
-    pub api: Api,
+    pub api: String,
     pub name: String,
     pub driver: String,
     pub stack: BTreeMap<String, Option<String>>,
@@ -67,7 +66,7 @@ pub struct Peers(IndexMap<Model, Members>);
 
 impl Peers {
     pub fn observe(&mut self, run: &Run) {
-        let accelerators = run.devices.iter().filter(|device| device.info.api != Api::Host);
+        let accelerators = run.devices.iter().filter(|device| !device.info.is_host());
         let places: HashMap<_, _> = accelerators.map(|device| (&device.id, self.enrol(device))).collect();
         for test in &run.tests {
             if let Some(&(group, device)) = places.get(&test.device) {

@@ -1,9 +1,9 @@
 //! One machine before and after: its devices, its stack and its runs as wholes.
 
 use super::matching::selects;
-use super::pairing::{self, Pair};
-use super::{Comparison, DevicePair, Effect, Policy, rows, stack};
-use crate::backend::Nature;
+use super::pairing::Pair;
+use super::{Comparison, DevicePair, Effect, Policy, pairing, rows, stack};
+use crate::device::Nature;
 use crate::results::Run;
 use crate::text::some_of;
 use crate::verdict::fleet::ALTERNATIVES;

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use crate::results::{Device, Test};
-use crate::run::selector;
+use crate::results::{Device, Test, selector};
 use crate::verdict::fleet::variant_name;
 use crate::verdict::version::VersionRange;
 

@@ -12,14 +12,13 @@ pub mod stack;
 use std::collections::HashMap;
 
 use anyhow::{Context, ensure};
-
 pub use change::Change;
 pub use comparison::{Comparison, DevicePair, Finding, Kind, Row};
 pub use pairing::Pair;
 pub use policy::{Effect, Policy};
 
 use super::fleet::{Fleet, Member, in_batches};
-use crate::backend::{Api, Nature};
+use crate::device::Nature;
 use crate::text::count;
 
 pub fn compare(before: &Fleet, after: &Fleet, policy: &Policy, pairs: &[Pair]) -> anyhow::Result<Comparison> {
@@ -29,7 +28,7 @@ pub fn compare(before: &Fleet, after: &Fleet, policy: &Policy, pairs: &[Pair]) -
             ensure!(
                 ids().any(|known| known == id),
                 "--pair: {side} has no device `{id}`; {}",
-                crate::suite::suggest(id, ids())
+                crate::text::suggest(id, ids())
             );
         }
     }
@@ -96,9 +95,7 @@ fn conclude(comparison: &mut Comparison, policy: &Policy) {
         }
     }
     let compared = || comparison.devices.iter().filter(|pair| pair.was_compared()).flat_map(|pair| &pair.after);
-    if compared().next().is_some()
-        && compared().all(|device| device.info.api == Api::Host || device.info.nature == Nature::StandIn)
-    {
+    if compared().next().is_some() && compared().all(|device| !device.info.is_accelerator()) {
         comparison.notice(Effect::Warn, "no accelerator was compared");
     }
     for (index, waiver) in policy.waivers.iter().enumerate() {

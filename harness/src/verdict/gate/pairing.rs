@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 
-use crate::backend::Nature;
+use crate::device::Nature;
 use crate::results::Device;
 
 /// The user's word that `before` became `after`.
@@ -87,14 +87,14 @@ pub fn pair(before: &[Device], after: &[Device], chosen: &[Pair]) -> anyhow::Res
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::{Api, DeviceInfo};
+    use crate::device::DeviceInfo;
 
     /// Each is `family/name`, with `/uuid` for a card.
     fn devices(specs: &[&str]) -> Vec<Device> {
         let device = |(ordinal, spec): (usize, &&str)| {
             let words: Vec<_> = spec.split('/').map(String::from).collect();
             let info = DeviceInfo {
-                api: Api::Opencl,
+                api: "opencl".into(),
                 family: words[0].clone(),
                 name: words[1].clone(),
                 nature: if words.len() > 2 { Nature::Hardware } else { Nature::Cpu },

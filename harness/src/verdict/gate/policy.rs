@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Change;
 use super::matching::{Pattern, Versions, selects};
+use crate::keys;
+use crate::keys::{Diagnostics, Place};
 use crate::results::{Device, Test};
-use crate::suite::{Diagnostics, Place, keys};
 use crate::verdict::speed::NOTABLE_PERCENT;
 
 const FORMAT: u32 = 1;

@@ -49,7 +49,7 @@ pub fn of_device(device: &Device) -> Facts {
     if let Ok(serde_json::Value::Object(limits)) = serde_json::to_value(&info.limits) {
         // Drivers for processors derive their memory sizes from what is free at the moment.
         let steady = |name: &str| {
-            info.nature == crate::backend::Nature::Hardware || !["memory_bytes", "allocation_bytes"].contains(&name)
+            info.nature == crate::device::Nature::Hardware || !["memory_bytes", "allocation_bytes"].contains(&name)
         };
         facts.extend(
             limits.into_iter().filter(|(name, _)| steady(name)).map(|(name, limit)| (name, vec![limit.to_string()])),

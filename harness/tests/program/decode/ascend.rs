@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use proofmark::backend::Nature;
+use proofmark::device::Nature;
 use proofmark::results::Status;
 
 use super::{SMALL_MD5, small};

@@ -9,8 +9,8 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use md5::{Digest, Md5};
+use proofmark::keys::Place;
 use proofmark::results::Status;
-use proofmark::suite::Place;
 use proofmark::suite::golden::Goldens;
 
 use crate::support::{Bench, Needs, Outcome, project, snapshot, tests};

@@ -1,6 +1,6 @@
 //! Made-up runs, for what no driver here does on request: firmware, slowdowns, many machines.
 
-use proofmark::backend::{Api, DeviceInfo, Nature};
+use proofmark::device::{DeviceInfo, Nature};
 use proofmark::results::{Device, FORMAT, Run, Status, Test, Timing};
 
 use crate::support::Bench;
@@ -10,7 +10,7 @@ pub const GPU: &str = "cuda-nvidia-0";
 /// A finished run in which `add`, `gemm` and `scan` pass on one card.
 pub fn run(host: &str) -> Run {
     let info = DeviceInfo {
-        api: Api::Cuda,
+        api: "cuda".into(),
         family: "nvidia".into(),
         name: "Made-up GPU".into(),
         driver: "570.1".into(),

@@ -35,7 +35,7 @@ fn these_always_block(bench: &mut Bench) {
         (|run| set_status(&mut run.tests[0], Status::Error), "1 lost"),
         (|run| drop(run.tests.pop()), "1 lost"),
         (|run| _ = run.devices[0].info.capabilities.remove("fp64"), "lost capability: fp64"),
-        (|run| run.devices[0].info.nature = proofmark::backend::Nature::Simulator, "it was hardware"),
+        (|run| run.devices[0].info.nature = proofmark::device::Nature::Simulator, "it was hardware"),
         (|run| run.finished = false, "AFTER is unfinished"),
         (|run| run.problems.push("cuda-nvidia-0: Xid 79".into()), "cuda-nvidia-0: in AFTER, Xid 79"),
         (|run| run.tests.iter_mut().for_each(|test| test.content = "edited".into()), "no test ran in both"),

@@ -7,7 +7,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::super::context::check_code;
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::{Error, Result};
 
 pub const MEMORY_ALREADY_REGISTERED: c_int = 5023;
 pub const HANDLE_ALREADY_REGISTERED: c_int = 5028;

@@ -10,7 +10,8 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use abi::{Descriptor, Opaque, Status, code_name};
 use cudarc::driver::sys::CUdeviceptr;
@@ -19,12 +20,10 @@ pub use log::divert as divert_log;
 use super::context::Context;
 use super::describe::{record_library, uuid_bytes};
 use super::memory::address;
-use crate::backend::capability::memory::{Buffer, own};
-use crate::backend::capability::storage::{
-    Access, Again, Handle, Moved, Registration, Request, Routes, Storage, Submission,
-};
 use crate::backend::library::Library;
-use crate::backend::{DeviceInfo, Error, Result};
+use crate::device::memory::{Buffer, own};
+use crate::device::storage::{Access, Again, Handle, Moved, Registration, Request, Routes, Storage, Submission};
+use crate::device::{DeviceInfo, Error, Result};
 
 const KERNEL_MODULE: &str = "/proc/driver/nvidia-fs";
 

@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 
 use super::abi::{Plain, Query, Status, version};
-use crate::backend::capability::storage::Routes;
 use crate::backend::library::Library;
+use crate::device::storage::Routes;
 
 /// In 64-bit words from the UUID that starts a GPU's record: reads and writes by peer-to-peer DMA and by nvidia-fs.
 const DIRECT: [usize; 4] = [7, 8, 20, 21];

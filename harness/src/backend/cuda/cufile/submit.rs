@@ -7,12 +7,12 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUstream, CUstream_flags};
 
 use super::super::context::check;
 use super::super::memory::address;
-use super::Registered;
-use super::abi::{self, BatchEntry, BatchEvent, Opaque, moved};
-use crate::backend::capability::memory::{own, within};
-use crate::backend::capability::storage::{Direction, Moved, Request};
+use super::abi::{BatchEntry, BatchEvent, Opaque, moved};
+use super::{Registered, abi};
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::memory::{own, within};
+use crate::device::storage::{Direction, Moved, Request};
+use crate::device::{Error, Result};
 
 /// cuFile's reference allows a buffer offset only with a registered buffer. With any other, the pointer takes it.
 fn buffer_offset(request: &Request) -> usize {

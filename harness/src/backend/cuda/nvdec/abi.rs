@@ -4,8 +4,8 @@ use std::ffi::{c_int, c_ulong, c_void};
 
 use bytemuck::Zeroable;
 
-use crate::backend::Result;
 use crate::backend::library::Library;
+use crate::device::Result;
 
 pub const CODEC_H264: u32 = 4;
 pub const CODEC_HEVC: u32 = 8;

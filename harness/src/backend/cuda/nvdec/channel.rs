@@ -5,11 +5,11 @@ use std::ffi::{c_int, c_ulong, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use super::abi::{self, DisplayInfo, Format, ParserParameters, PictureParameters, SourcePacket};
+use super::abi::{DisplayInfo, Format, ParserParameters, PictureParameters, SourcePacket};
 use super::decoder::{DISPLAY_DELAY, Decoder};
 use super::pinned::PinnedPool;
-use super::{Nvdec, check_code, check_data, codec_number};
-use crate::backend::capability::decode::{Channel, DecodeError, Playback, Setup, Sink};
+use super::{Nvdec, abi, check_code, check_data, codec_number};
+use crate::device::decode::{Channel, DecodeError, Playback, Setup, Sink};
 
 pub(super) struct NvdecChannel<'a> {
     nvdec: &'a Nvdec,

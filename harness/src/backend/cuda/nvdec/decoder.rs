@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use bytemuck::Zeroable;
 use cudarc::driver::sys::{self, CUmemorytype, CUstream_flags};
 
-use super::abi::{self, CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, Handle, MapParameters};
+use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, Handle, MapParameters};
 use super::pinned::{Pinned, PinnedPool};
-use super::{check, check_code, check_data, surface_for};
-use crate::backend::capability::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
+use super::{abi, check, check_code, check_data, surface_for};
+use crate::device::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
 
 /// Frames that the engine may work on while an earlier one is copied out.
 pub const DISPLAY_DELAY: u32 = 4;

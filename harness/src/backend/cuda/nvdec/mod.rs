@@ -13,8 +13,8 @@ use self::abi::{Caps, Cuvid};
 use self::channel::NvdecChannel;
 use super::Context;
 use super::context::{Handle, check, check_code};
-use crate::backend::capability::decode::{Channel, Chroma, Claim, Codec, Decode, DecodeError, Layout, Setup};
-use crate::backend::{DeviceInfo, Error, Result};
+use crate::device::decode::{Channel, Chroma, Claim, Codec, Decode, DecodeError, Layout, Setup};
+use crate::device::{DeviceInfo, Error, Result};
 
 /// What the caps call returns where there is no engine to ask, as in a small MIG instance.
 const NO_ENGINE: [u32; 2] = [100, 801];

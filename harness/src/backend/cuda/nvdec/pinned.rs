@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use cudarc::driver::sys;
 
 use super::{Handle, check};
-use crate::backend::Result;
+use crate::device::Result;
 
 pub struct PinnedPool {
     context: Handle,

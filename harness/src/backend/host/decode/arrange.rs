@@ -1,7 +1,7 @@
 //! Lays a software decoder's planes out as a case asks.
 
-use super::Picture;
-use crate::backend::capability::decode::{Colours, Frame, Layout};
+use crate::codec::Picture;
+use crate::device::decode::{Colours, Frame, Layout};
 
 pub fn arrange(picture: &Picture, layout: Layout, colours: Colours) -> Frame {
     let [y, u, v] = &picture.planes;

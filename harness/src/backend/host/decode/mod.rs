@@ -1,51 +1,10 @@
 //! Video decoding in software, by rust_h264 and rust_h265.
 
 mod arrange;
-mod software;
 
-pub use self::software::{Picture, Software};
-use crate::backend::capability::decode::{
-    Channel, Chroma, Claim, Codec, Decode, DecodeError, Layout, Output, Playback, Setup,
-};
-use crate::backend::{DeviceInfo, Result};
-
-/// The limits of level 6.2, the highest of either codec.
-const LONGEST_SIDE: usize = 16_888;
-const MOST_SAMPLES: usize = 35_651_584;
-
-pub fn claims() -> Vec<Claim> {
-    let formats = [
-        (Codec::H264, [Chroma::Yuv420, Chroma::Yuv422], &[8, 10][..]),
-        (Codec::H265, [Chroma::Yuv420, Chroma::Yuv444], &[8, 9, 10, 11, 12][..]),
-    ];
-    let mut claims = Vec::new();
-    for (codec, chromas, depths) in formats {
-        for (chroma, &bit_depth) in
-            chromas.into_iter().flat_map(|chroma| depths.iter().map(move |depth| (chroma, depth)))
-        {
-            let yuv: &[_] = match (chroma, bit_depth) {
-                (Chroma::Yuv420, 8) => &[Layout::Planar, Layout::Nv12, Layout::Nv21],
-                (Chroma::Yuv420, _) => &[Layout::Planar, Layout::PlanarHigh, Layout::P010],
-                (_, 8) => &[Layout::Planar],
-                _ => &[Layout::Planar, Layout::PlanarHigh],
-            };
-            let layouts = [yuv, &Layout::RGB].concat();
-            let smallest = [1; 2];
-            let largest = [LONGEST_SIDE; 2];
-            claims.push(Claim {
-                codec,
-                chroma,
-                bit_depth,
-                layouts,
-                smallest,
-                largest,
-                samples: MOST_SAMPLES,
-                channels: None,
-            });
-        }
-    }
-    claims
-}
+use crate::codec::Software;
+use crate::device::decode::{Channel, Decode, DecodeError, Output, Playback, Setup};
+use crate::device::{DeviceInfo, Result};
 
 pub fn open() -> Result<Box<dyn Decode + Send + Sync>> {
     Ok(Box::new(HostDecode))
@@ -53,7 +12,7 @@ pub fn open() -> Result<Box<dyn Decode + Send + Sync>> {
 
 pub fn describe(device: &mut DeviceInfo) {
     device.capabilities.insert("decode".into());
-    device.decoding = claims();
+    device.decoding = crate::codec::claims();
 }
 
 struct HostDecode;

@@ -12,10 +12,10 @@ use opencl3::types::{cl_command_queue, cl_event, cl_mem};
 use super::Context;
 use super::context::Checked;
 use super::memory::handle;
-use crate::backend::capability::gemm::{Gemm, Product};
-use crate::backend::capability::memory::Memory;
 use crate::backend::library::Library;
-use crate::backend::{DeviceInfo, Error, Result};
+use crate::device::gemm::{Gemm, Product};
+use crate::device::memory::Memory;
+use crate::device::{DeviceInfo, Error, Result};
 use crate::tensor::ElementType;
 
 #[rustfmt::skip]

@@ -6,9 +6,9 @@ use std::sync::{Mutex, MutexGuard};
 use opencl3::types::cl_device_id;
 
 use super::check;
-use crate::backend::capability::gemm::Product;
 use crate::backend::library::Library;
-use crate::backend::{Error, Result};
+use crate::device::gemm::Product;
+use crate::device::{Error, Result};
 
 /// `clblast::DatabaseCache`. The C API can neither read parameters nor reset them; emptying this does the latter.
 const CACHE: &str = "_ZN7clblast5CacheISt5tupleIJP15_cl_platform_idP13_cl_device_idNS_9PrecisionE\

@@ -14,7 +14,7 @@ mod two_results;
 use super::expected::element;
 use super::form::{Form, Slot};
 use super::keys::{FunctionKeys, PerType};
-use crate::backend::{Api, DeviceInfo};
+use crate::device::DeviceInfo;
 use crate::math::{Bound, Conversion, Format, Function, Scalar, Tolerance};
 
 /// What the code and the references depend on, of a device.
@@ -26,8 +26,7 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn of(device: &DeviceInfo, options: &[String]) -> Self {
-        let cuda = device.api == Api::Cuda;
+    pub fn of(cuda: bool, device: &DeviceInfo, options: &[String]) -> Self {
         let optional = [(Format::F16, "fp16_denormals"), (Format::F32, "fp32_denormals")];
         let lacking = optional.into_iter().filter(|(_, capability)| !cuda && !device.has(capability));
         let asked = options.iter().flat_map(|option| match option.as_str() {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 use super::{Bits, Meaning, Picture, SIDE_LIMIT, bit_depth, chroma_format, cropped};
-use crate::backend::capability::decode::{Chroma, Codec, Role, Sequence, Shape};
+use crate::device::decode::{Chroma, Codec, Role, Sequence, Shape};
 
 const PROFILES_WITH_CHROMA_FORMAT: [u32; 13] = [100, 110, 122, 244, 44, 83, 86, 118, 128, 138, 139, 134, 135];
 const EXTENDED_PROFILE: u32 = 88;

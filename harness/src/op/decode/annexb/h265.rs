@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 
 use super::{Bits, Meaning, Picture, SIDE_LIMIT, bit_depth, chroma_format, cropped};
-use crate::backend::capability::decode::{Chroma, Codec, Role, Sequence, Shape};
+use crate::device::decode::{Chroma, Codec, Role, Sequence, Shape};
 
 const CLEAN_RANDOM_ACCESS: u32 = 21;
 const PROFILE_BITS: u32 = 88;

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::bits::Bits;
 use self::units::Units;
-use crate::backend::capability::decode::{Chroma, Codec, Packet, Role, Sequence};
+use crate::device::decode::{Chroma, Codec, Packet, Role, Sequence};
 
 /// Several times what the highest level of either codec allows for one picture.
 const PACKET_LIMIT: usize = 256 << 20;

@@ -3,7 +3,7 @@ use std::io::BufReader;
 use proptest::prelude::*;
 
 use super::*;
-use crate::suite::Place;
+use crate::keys::Place;
 
 const STREAMS: [&str; 6] =
     ["slices.h264", "interlaced.h264", "size_change.h264", "slices.h265", "open_gop.h265", "size_change.h265"];

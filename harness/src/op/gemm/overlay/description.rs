@@ -3,10 +3,10 @@
 use serde::Deserialize;
 
 use super::grid::Expression;
+use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::gemm::keys::Layout;
-use crate::op::source::{SourceKeys, Sources};
-use crate::suite::{Files, Mistake, Mistakes};
 use crate::tensor::ElementType;
+use crate::workload::source::{SourceKeys, Sources};
 
 /// The key of a case that names an overlay.
 const KEY: &str = "implementation";

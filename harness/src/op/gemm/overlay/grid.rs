@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::description::Description;
-use crate::suite::expression::evaluate;
-use crate::suite::tree::Value;
+use crate::keys::expression::evaluate;
+use crate::keys::tree::Value;
 
 /// Over m, n and k. JSON may give a plain number.
 #[derive(Deserialize)]

@@ -9,13 +9,13 @@ use self::description::{Description, Parameter};
 use self::grid::Grid;
 use super::keys::Layout;
 use super::problem::Problem;
-use crate::backend::capability::compute::{Argument, Launch};
-use crate::backend::capability::memory::Buffer;
-use crate::backend::{Api, Device, Limits};
-use crate::op::Fault;
-use crate::op::source::Sources;
-use crate::suite::{Files, Mistakes};
+use crate::attempt::Fault;
+use crate::device::compute::{Argument, Launch};
+use crate::device::memory::Buffer;
+use crate::device::{Api, Device, Needs};
+use crate::keys::{Files, Mistakes};
 use crate::tensor::ElementType;
+use crate::workload::source::Sources;
 
 pub struct Overlay {
     pub name: String,
@@ -47,7 +47,17 @@ impl Overlay {
         self.description.argument_order.contains(&parameter)
     }
 
-    pub fn skip(&self, problem: &Problem, limits: &Limits) -> Option<String> {
+    pub fn needs(&self, api: &Api, problem: &Problem) -> Option<Needs> {
+        let mut needs = Needs::compiler(self.sources.language(api)?);
+        // A `?` can shrink to 1, so this is the least group that the kernel can run in.
+        let least = Grid::new(&self.description, [problem.m, problem.n, problem.k], 1, usize::MAX);
+        needs.impossible = self.unsuited_to(problem).or(least.as_ref().err().cloned());
+        needs.groups.extend(least.ok().and_then(|grid| grid.local));
+        Some(needs)
+    }
+
+    /// What the kernel takes for granted, and the problem does not keep to.
+    fn unsuited_to(&self, problem: &Problem) -> Option<String> {
         use Parameter::*;
         let Problem { element, a, b, c, .. } = problem;
         let [by_columns, a_turned, b_turned] = self.usual_arrangement();
@@ -67,20 +77,14 @@ impl Overlay {
             (OffsetB, b.offset == 0, "no offset of B"),
             (OffsetC, c.offset == 0, "no offset of C"),
         ];
-        match assumptions.iter().find(|(parameter, holds, _)| !holds && !self.takes(*parameter)) {
-            Some((_, _, assumption)) => Some(format!("the kernel needs {assumption}")),
-            None => self.grid(problem, limits.group_size).err(),
-        }
-    }
-
-    fn grid(&self, problem: &Problem, group_limit: usize) -> Result<Grid, String> {
-        Grid::new(&self.description, [problem.m, problem.n, problem.k], self.free_local, group_limit)
+        let (_, _, assumption) = assumptions.iter().find(|(parameter, holds, _)| !holds && !self.takes(*parameter))?;
+        Some(format!("the kernel needs {assumption}"))
     }
 
     pub fn launch(
         &self,
         device: &dyn Device,
-        api: Api,
+        api: &Api,
         problem: &Problem,
         buffers: [&dyn Buffer; 3],
     ) -> Result<Duration, Fault> {
@@ -88,7 +92,13 @@ impl Overlay {
         let compute = device.compute()?;
         let define = format!("-DGEMM_{}", problem.element).to_uppercase();
         let program = compute.build(&self.sources.for_api(api, [&[define], &options[..]].concat()))?;
-        let Grid { global, local } = self.grid(problem, program.group_limit(entry)?).map_err(Fault::Skip)?;
+        let grid = Grid::new(
+            &self.description,
+            [problem.m, problem.n, problem.k],
+            self.free_local,
+            program.group_limit(entry)?,
+        );
+        let Grid { global, local } = grid.map_err(Fault::Skip)?;
         let values: Vec<_> = argument_order.iter().map(|parameter| value(*parameter, problem)).collect();
         let bind = |(parameter, value)| match parameter {
             &Parameter::A => Argument::Buffer(buffers[0]),

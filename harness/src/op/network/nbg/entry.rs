@@ -1,7 +1,7 @@
 //! The records that describe inputs and outputs.
 
 use super::{NAME_BYTES, NbgError, Reader, Result};
-use crate::backend::capability::network::{Port, Quantisation};
+use crate::device::network::{Port, Quantisation};
 use crate::tensor::ElementType;
 
 /// How one version lays out a record: the rank, the dimensions, then 32-bit fields and a name.

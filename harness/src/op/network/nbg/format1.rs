@@ -2,7 +2,7 @@
 
 use super::entry::Layout;
 use super::{Format, NbgError, Reader, Result};
-use crate::backend::capability::network::{Port, Signature};
+use crate::device::network::{Port, Signature};
 
 const NAME: usize = 12;
 const INPUT_COUNT: usize = 84;

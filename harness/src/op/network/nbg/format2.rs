@@ -5,7 +5,7 @@
 
 use super::entry::Layout;
 use super::{Format, NbgError, Reader, Result};
-use crate::backend::capability::network::Signature;
+use crate::device::network::Signature;
 
 const CHECKSUM: usize = 12;
 const FILE_LENGTH: usize = 16;

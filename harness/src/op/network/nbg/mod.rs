@@ -15,9 +15,10 @@ mod tests;
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::backend::capability::network::{Chip, Signature};
-use crate::suite::Place;
 use reader::Reader;
+
+use crate::device::network::{Chip, Signature};
+use crate::keys::Place;
 
 const MAGIC: &[u8] = b"VPMN";
 const NAME_BYTES: usize = 64;

@@ -3,7 +3,7 @@ use proptest::sample::{Index, select};
 
 use super::sample::{Record, file};
 use super::*;
-use crate::backend::capability::network::{Port, Quantisation};
+use crate::device::network::{Port, Quantisation};
 use crate::tensor::ElementType;
 
 /// One of each layout.

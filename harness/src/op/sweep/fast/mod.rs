@@ -11,10 +11,11 @@ pub mod screen;
 #[cfg(test)]
 mod tests;
 
-use super::reference::{Reference, Subject};
-use crate::math::{Bound, Format, Function};
 use convex::Convex;
 use periodic::{Periodic, Ratio, Table};
+
+use super::reference::{Reference, Subject};
+use crate::math::{Bound, Format, Function};
 
 pub const RUN: usize = 1024;
 

@@ -4,9 +4,9 @@ use std::iter::Peekable;
 use std::str::SplitWhitespace;
 
 use super::number;
-use crate::backend::capability::image::{Addressing, ChannelType, Channels, Sampler};
+use crate::attempt::compare::Tolerance;
+use crate::device::image::{Addressing, ChannelType, Channels, Sampler};
 use crate::tensor::{ElementType, byte_size};
-use crate::verdict::compare::Tolerance;
 
 const ORDERS: [(&str, Channels); 4] =
     [("r", Channels::R), ("rg", Channels::Rg), ("rgba", Channels::Rgba), ("bgra", Channels::Bgra)];
@@ -148,7 +148,7 @@ impl<'a> Words<'a> {
         found.ok_or_else(|| {
             format!(
                 "`{key} {word}` is not supported; {}",
-                crate::suite::suggest(word, choices.iter().map(|(name, _)| *name))
+                crate::text::suggest(word, choices.iter().map(|(name, _)| *name))
             )
         })
     }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use regex_lite::Regex;
 
-use super::argument::{self, Argument};
+use super::argument::Argument;
 use super::lines::{Content, Line};
-use super::number;
-use crate::suite::{Located, suggest};
+use super::{argument, number};
+use crate::keys::Located;
+use crate::text::suggest;
 
 const LAUNCH_KEYS: [&str; 7] =
     ["name", "kernel_name", "expect_test_fail", "dimensions", "global_size", "local_size", "global_offset"];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::suite::Located;
+use crate::keys::Located;
 
 #[derive(Debug, PartialEq)]
 pub enum Content {

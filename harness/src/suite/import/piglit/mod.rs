@@ -12,7 +12,9 @@ use std::sync::Arc;
 
 use self::description::{Description, Program};
 use self::operation::{Build, ProgramTest};
-use crate::suite::{DEFAULT_VARIANT, Files, Header, Located, Place, Variant};
+use crate::keys::matrix::DEFAULT_VARIANT;
+use crate::keys::{Files, Located, Place};
+use crate::suite::{Header, Variant};
 
 const RULE: &str = "the values and tolerances in this piglit file";
 
@@ -31,7 +33,7 @@ pub fn claims(place: &Place, named_by_user: bool) -> bool {
 }
 
 pub fn load(text: &str, files: &Files) -> Result<Vec<Variant>, Vec<Located>> {
-    let place = &files.case.place;
+    let place = files.case;
     let one = |mistake| vec![mistake];
     let range = if is_description(place) { Some(0..text.len()) } else { lines::comment(text).map_err(one)? };
     let Description { config, defaults, tests } =

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::description::Config;
-use crate::backend::capability::compute::Source;
-use crate::backend::{self, Api, Device, DeviceInfo};
-use crate::op::kernel::Workload;
-use crate::op::{Attempt, Fault, Operation};
-use crate::suite::Place;
+use crate::attempt::{Attempt, Fault};
+use crate::device;
+use crate::device::compute::Source;
+use crate::device::{Api, Device, DeviceInfo, Language, Needs};
+use crate::keys::Place;
+use crate::op::Operation;
+use crate::workload::Workload;
 
 /// What the tests of one file share.
 pub struct Build {
@@ -50,29 +52,24 @@ impl Build {
             [30, 20, 12, 11].into_iter().find(|version| *version <= newest && device.has(&language(*version)));
         let chosen = self.options.iter().any(|option| option.starts_with("-cl-std"));
         let standard = version.filter(|_| !chosen).map(|version| format!("-cl-std={}", language(version)));
-        Source { text: self.text.clone(), ptx: false, options: self.options.iter().cloned().chain(standard).collect() }
+        Source {
+            text: self.text.clone(),
+            language: Language::OpenclC,
+            options: self.options.iter().cloned().chain(standard).collect(),
+        }
     }
 
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
+    fn add_needs(&self, needs: Needs) -> Needs {
         let config = &self.config;
         // Every device has OpenCL C 1.0, whether or not it says so.
         let version = config.version_min.filter(|version| *version > 10).map(language);
-        let needs = ["kernels"].into_iter().chain(version.as_deref()).chain(config.needs_images.then_some("images"));
-        let platform =
-            &format!("{} {}", device.family, device.stack.get("platform").cloned().flatten().unwrap_or_default());
-        let mismatch = |(kind, pattern, name): (&str, &Option<regex_lite::Regex>, &String)| {
-            pattern
-                .as_ref()
-                .filter(|pattern| !pattern.is_match(name))
-                .map(|pattern| format!("is only for a {kind} that matches `{pattern}`"))
-        };
-        let lacking =
-            needs.chain(config.extensions.iter().map(String::as_str)).find_map(|capability| device.lacks(capability));
-        lacking.or_else(|| {
-            [("platform", &config.platform, platform), ("device", &config.device, &device.name)]
-                .into_iter()
-                .find_map(mismatch)
-        })
+        let own = ["kernels".into()].into_iter().chain(version).chain(config.needs_images.then(|| "images".into()));
+        Needs {
+            capabilities: own.chain(config.extensions.clone()).chain(needs.capabilities).collect(),
+            platform_name: config.platform.clone(),
+            device_name: config.device.clone(),
+            ..needs
+        }
     }
 }
 
@@ -87,19 +84,16 @@ fn include_folder(folder: &str, file: &Place) -> String {
 }
 
 impl Operation for ProgramTest {
-    fn applies_to(&self, api: Api) -> bool {
-        api == Api::Opencl
-    }
-
-    fn skip(&self, device: &DeviceInfo) -> Option<String> {
-        self.build.skip(device).or_else(|| self.work.as_ref()?.skip(device))
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let of_work = || self.work.as_ref().map(|work| work.needs(api)).unwrap_or_default();
+        api.languages.contains(&Language::OpenclC).then(|| self.build.add_needs(of_work()))
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         attempt.evidence.path = Some(if self.work.is_some() { "kernel" } else { "build" }.into());
         let program =
             match (device.compute()?.build(&self.build.source(attempt.device)), self.build.config.expect_build_fail) {
-                (Err(backend::Error::Build(_)), true) => return Ok(()),
+                (Err(device::Error::Build(_)), true) => return Ok(()),
                 (Ok(_), true) => {
                     return Err(Fault::Wrong("the program builds, and the file says that it must not".into()));
                 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::argument::{self, Argument, Array, Kind};
+use super::argument;
+use super::argument::{Argument, Array, Kind};
 use super::description::Test;
-use crate::op::data::{Data, Expectation};
-use crate::op::kernel::{Parameter, Step, Stored, Workload, image};
-use crate::suite::Located;
+use crate::keys::Located;
 use crate::tensor::mix;
+use crate::workload::data::{Data, Expectation};
+use crate::workload::{Parameter, Step, Stored, Workload, image};
 
 /// piglit sets a NULL buffer with the size of a handle. That is a null pointer, or 8 bytes of local memory.
 const NULL_BUFFER: Parameter = Parameter::Local(size_of::<usize>());

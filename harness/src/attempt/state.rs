@@ -1,0 +1,242 @@
+//! One run of an operation on a device: what it is given, and what it observes.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::sabotage::{Returned, Saboteur};
+use super::{Fault, TimingKeys};
+use crate::device::{Api, DeviceInfo, Monitor};
+use crate::results::Evidence;
+use crate::tensor::Digests;
+
+/// Outputs are filled with one of these bytes before each round. No element can equal both.
+pub const POISONS: [u8; 2] = [0xa5, 0x5a];
+
+const MAX_SAVED_BYTES: usize = 64 << 20;
+
+/// What the user chose for the whole run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// The run's folder, where failures leave files.
+    pub out: Option<PathBuf>,
+    /// A folder of the worker's own, which is removed when the worker ends, however it ends.
+    pub scratch: Option<PathBuf>,
+    /// Where sweeps keep the digests that they have verified.
+    pub store: Option<PathBuf>,
+    /// How many bytes a test that fills the device may take.
+    pub memory: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Golden<'a> {
+    #[default]
+    Unused,
+    Expected(&'a Digests),
+    /// `bless` is collecting digests.
+    Blessing,
+}
+
+/// One launch with freshly poisoned outputs. Every round's output is verified.
+#[derive(Clone, Copy, Debug)]
+pub struct Round {
+    pub number: usize,
+    pub poison: u8,
+    pub timed: bool,
+}
+
+/// What one round does, for rates and tables.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    pub flops: Option<f64>,
+    pub bytes: Option<f64>,
+    /// See [`crate::results::Timing::work`].
+    pub label: Option<String>,
+    pub implementation: Option<String>,
+}
+
+pub struct Attempt<'a> {
+    pub api: &'a Api,
+    pub device: &'a DeviceInfo,
+    pub monitor: Option<&'a dyn Monitor>,
+    pub settings: &'a Settings,
+    /// The test's name.
+    pub name: &'a str,
+    /// The variant's fingerprint.
+    pub content: &'a str,
+    pub golden: Golden<'a>,
+    pub timing: Option<TimingKeys>,
+    /// Set for a rerun, a known failure or a self-test, whose explanation nobody reads: skip costly diagnosis.
+    pub brief: bool,
+    /// Added to every seed of random data that no digest depends on. Only `soak` sets it.
+    pub seed: u64,
+    pub work: Work,
+    pub evidence: Evidence,
+    pub saboteur: Saboteur,
+    checked_goldens: HashSet<String>,
+}
+
+impl<'a> Attempt<'a> {
+    pub fn new(api: &'a Api, device: &'a DeviceInfo, settings: &'a Settings, name: &'a str, content: &'a str) -> Self {
+        Self {
+            api,
+            device,
+            monitor: None,
+            settings,
+            name,
+            content,
+            golden: Golden::Unused,
+            timing: None,
+            brief: false,
+            seed: 0,
+            work: Work::default(),
+            evidence: Evidence::default(),
+            saboteur: Saboteur::default(),
+            checked_goldens: HashSet::new(),
+        }
+    }
+
+    /// At least two, so that both poisons are used; more if the test is timed.
+    pub fn rounds(&self) -> Vec<Round> {
+        let (warmups, repeats) = self.timing.map_or((0, 0), |timing| (timing.warmups(), timing.repeats()));
+        let count = POISONS.len().max(warmups + repeats);
+        (0..count)
+            .map(|number| Round { number, poison: POISONS[number % 2], timed: number >= count - repeats })
+            .collect()
+    }
+
+    /// Call this before verifying the round, so that a failure keeps its sample.
+    pub fn record_time(&mut self, round: Round, time: Duration) {
+        if round.timed {
+            let timing = self.evidence.timing.get_or_insert_default();
+            timing.samples.push(time.as_secs_f64());
+            timing.clocks = self.monitor.map(|monitor| monitor.clocks(self.device)).unwrap_or_default();
+        }
+    }
+
+    /// Keeps the largest of the errors, each a fraction of its tolerance.
+    pub fn record_error(&mut self, fraction: f64) {
+        if fraction.is_finite() {
+            self.evidence.worst_error = Some(self.evidence.worst_error.unwrap_or(0.0).max(fraction));
+        }
+    }
+
+    pub fn record_digest(&mut self, output: &str, digest: String) {
+        self.evidence.digests.insert(output.into(), digest);
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        let note = note.into();
+        if !self.evidence.notes.contains(&note) {
+            self.evidence.notes.push(note);
+        }
+    }
+
+    /// Records the digest and holds it against the golden. The caller should add where the bytes differ.
+    pub fn check_golden(&mut self, output: &str, digest: String) -> Result<(), Fault> {
+        self.checked_goldens.insert(output.into());
+        let earlier = self.evidence.digests.insert(output.into(), digest.clone());
+        match (self.golden, earlier) {
+            (Golden::Expected(goldens), _) => match goldens.get(output) {
+                Some(golden) if *golden == digest => Ok(()),
+                Some(golden) => Err(Fault::Wrong(format!(
+                    "{output}: the digest differs from the golden\n  expected {golden}\n  got      {digest}"
+                ))),
+                None => Err(Fault::Error(format!("the golden has no digest for `{output}`; bless the case again"))),
+            },
+            (Golden::Blessing, Some(earlier)) if earlier != digest => {
+                Err(Fault::Wrong(format!("{output}: two rounds gave different bytes, so no digest can stand for them")))
+            }
+            (Golden::Blessing, _) => Ok(()),
+            (Golden::Unused, _) => Err(Fault::Error(format!("`{output}` has no golden"))),
+        }
+    }
+
+    /// The digests that went through [`Attempt::check_golden`].
+    pub fn blessed_digests(&self) -> Digests {
+        self.evidence
+            .digests
+            .iter()
+            .filter(|(output, _)| self.checked_goldens.contains(*output))
+            .map(|(output, digest)| (output.clone(), digest.clone()))
+            .collect()
+    }
+
+    /// Hands over each output as it comes back from the device, before any check, in every round.
+    /// `selftest` corrupts it here.
+    pub fn returned(&mut self, output: Returned) {
+        self.saboteur.visit(output);
+    }
+
+    /// An empty folder for the test's files, in the place that the user chose to test.
+    pub fn scratch(&self) -> Result<tempfile::TempDir, Fault> {
+        let folder =
+            self.settings.scratch.as_deref().ok_or_else(|| Fault::Error("this run has no scratch folder".into()))?;
+        let made = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder));
+        made.map_err(|error| {
+            Fault::Error(format!(
+                "cannot write in the scratch folder {}: {error}; choose another with --scratch",
+                folder.parent().unwrap_or(folder).display()
+            ))
+        })
+    }
+
+    /// Leaves a file in the run's folder, and gives its path. Only failures should.
+    pub fn save(&mut self, file_name: &str, bytes: &[u8]) -> Option<PathBuf> {
+        let out = self.settings.out.as_deref().filter(|_| !self.brief)?;
+        let hash = crate::tensor::sha256(self.name.as_bytes());
+        let relative = Path::new("failures")
+            .join(format!("{}-{}", crate::text::file_name(self.name), &hash[..8]))
+            .join(crate::text::file_name(file_name));
+        let path = out.join(&relative);
+        let kept = &bytes[..bytes.len().min(MAX_SAVED_BYTES)];
+        if let Err(error) = fs::create_dir_all(path.parent()?).and_then(|()| fs::write(&path, kept)) {
+            self.note(format!("{file_name} could not be kept: {error}"));
+            return None;
+        }
+        if kept.len() < bytes.len() {
+            self.note(format!("{file_name} holds only the first {} MiB", MAX_SAVED_BYTES >> 20));
+        }
+        let relative = relative.to_string_lossy().into_owned();
+        if !self.evidence.files.contains(&relative) {
+            self.evidence.files.push(relative);
+        }
+        Some(path)
+    }
+
+    /// Adds what holds for every operation to the operation's own outcome.
+    pub fn conclude(&mut self, outcome: Result<(), Fault>) -> Result<(), Fault> {
+        let median = self.evidence.timing.as_ref().and_then(|timing| timing.median()).filter(|median| *median > 0.0);
+        let [gflops, gbps] = [self.work.flops, self.work.bytes].map(|amount| Some(amount? / median? / 1e9));
+        if let Some(timing) = &mut self.evidence.timing {
+            (timing.gflops, timing.gbps) = (gflops, gbps);
+            (timing.work, timing.implementation) = (self.work.label.take(), self.work.implementation.take());
+        }
+        outcome?;
+        if let Golden::Expected(goldens) = self.golden
+            && let Some(output) = goldens.keys().find(|output| !self.checked_goldens.contains(*output))
+        {
+            return Err(Fault::Wrong(format!("{output}: the golden expects it, and it was not produced")));
+        }
+        let limits = self.timing.unwrap_or_default();
+        for (least, rate, unit) in [(limits.min_gflops, gflops, "GFLOP/s"), (limits.min_gbps, gbps, "GB/s")] {
+            match (least, rate) {
+                (Some(_), None) => {
+                    return Err(Fault::Error(format!(
+                        "the case sets a minimum in {unit}, and this test has no such rate"
+                    )));
+                }
+                (Some(least), Some(rate)) if rate < least => {
+                    return Err(Fault::Wrong(format!(
+                        "too slow: {rate:.3} {unit} at the median, and the case asks for {least}"
+                    )));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

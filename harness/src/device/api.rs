@@ -1,0 +1,70 @@
+//! What an API could ever do, whatever the device. It decides which tests exist there.
+
+/// The name of the API whose device is the processor itself.
+pub const HOST: &str = "host";
+
+/// Each back end declares one. Operations ask it questions, and never look at its name.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Api {
+    /// As device ids and results spell it.
+    pub name: &'static str,
+    /// As prose spells it.
+    pub title: &'static str,
+    /// What its kernels may be written in. A portable source is compiled as the first.
+    pub languages: &'static [Language],
+    pub services: &'static [Service],
+}
+
+impl Api {
+    pub fn offers(&self, service: Service) -> bool {
+        self.services.contains(&service)
+    }
+
+    /// The language of the kernels that proofmark itself writes for this API.
+    pub fn language(&self) -> Option<Language> {
+        self.languages.first().copied()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    OpenclC,
+    CudaCpp,
+    Ptx,
+}
+
+impl Language {
+    /// The capability that a device claims if it can build a program from this language.
+    pub fn capability(self) -> &'static str {
+        match self {
+            Self::OpenclC | Self::Ptx => "kernels",
+            Self::CudaCpp => "nvrtc",
+        }
+    }
+}
+
+/// Something other than kernels that an API's devices may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    /// Buffers, and transfers between them and the host.
+    Buffers,
+    /// Fills whose pattern is longer than 4 bytes.
+    WideFills,
+    /// Launches whose first global id is not 0.
+    GlobalOffsets,
+    /// Colour conversion that takes no kernel.
+    Converter,
+    Cublas,
+    Clblast,
+    /// The matrixmultiply crate.
+    HostGemm,
+    /// Transfers between files and buffers, by cuFile.
+    Cufile,
+    /// The same by ordinary reads and writes, through host memory.
+    BounceBuffer,
+    Decoder,
+    /// Networks that are described layer by layer.
+    Networks,
+    /// Networks that a vendor's tool has compiled.
+    BinaryGraphs,
+}

@@ -1,0 +1,26 @@
+//! The contract between operations and back ends: what a device says of itself, what a test needs of
+//! it, its errors, and the small traits through which it is driven.
+//!
+//! It names no vendor library and judges nothing. Back ends implement it, and everything else uses it.
+
+mod api;
+pub mod compute;
+pub mod convert;
+pub mod decode;
+mod error;
+pub mod gemm;
+mod health;
+pub mod image;
+mod info;
+pub mod memory;
+mod needs;
+pub mod network;
+mod open;
+pub mod storage;
+
+pub use api::{Api, HOST, Language, Service};
+pub use error::{Error, Result};
+pub use health::{Health, Monitor};
+pub use info::{Capability, DeviceInfo, Limits, Nature, misspelt_capability};
+pub use needs::{Needs, VideoNeeds};
+pub use open::Device;

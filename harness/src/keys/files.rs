@@ -1,0 +1,146 @@
+//! The files that a case names: kernels, data, streams.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::sync::{Arc, OnceLock};
+
+use sha2::{Digest, Sha256};
+
+use super::{Mistake, Place};
+use crate::text::nearest;
+
+/// A file that a variant depends on. Its content is part of the variant's fingerprint.
+#[derive(Debug)]
+pub struct UsedFile {
+    /// As the case wrote it.
+    pub name: String,
+    pub place: Place,
+    text: OnceLock<Arc<str>>,
+    digest: OnceLock<String>,
+}
+
+impl UsedFile {
+    pub fn digest(&self) -> &str {
+        // Text is hashed as it was read, so that line endings do not make goldens stale.
+        self.digest.get_or_init(|| match self.text.get() {
+            Some(text) => crate::tensor::sha256(text.as_bytes()),
+            None => self.hash_bytes().unwrap_or_else(|error| error.to_string()),
+        })
+    }
+
+    fn hash_bytes(&self) -> io::Result<String> {
+        let mut file = self.place.open()?;
+        let mut hasher = Sha256::new();
+        let mut block = vec![0; 1 << 16];
+        loop {
+            match file.read(&mut block)? {
+                0 => return Ok(hex::encode(hasher.finalize())),
+                length => hasher.update(&block[..length]),
+            }
+        }
+    }
+}
+
+/// Finds files for one case: beside it, in its suite, and last among the bundled kernels.
+pub struct Files<'a> {
+    /// The case's own file.
+    pub case: &'a Place,
+    /// The folder that holds the suite's `kernels/`.
+    root: &'a Place,
+    found: RefCell<HashMap<String, Arc<UsedFile>>>,
+    used: RefCell<Vec<Arc<UsedFile>>>,
+    /// The folder of the case that this one extends.
+    pub base: Option<Place>,
+    shared: OnceLock<Arc<dyn Any + Send + Sync>>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(case: &'a Place, root: &'a Place) -> Self {
+        Self { case, root, found: RefCell::default(), used: RefCell::default(), base: None, shared: OnceLock::new() }
+    }
+
+    /// One value for all variants of the case, through which they can share work.
+    pub fn shared<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        Arc::clone(self.shared.get_or_init(|| Arc::new(T::default()))).downcast().unwrap_or_default()
+    }
+
+    fn candidates(&self, name: &str) -> Vec<Place> {
+        let name = name.replace('\\', "/");
+        if let Some(below) = name.strip_prefix("bundled:") {
+            return vec![Place::bundled("kernels").join(below), Place::bundled("cases").join(below)];
+        }
+        let folders = [self.case.parent(), self.root.join("kernels"), self.root.clone()];
+        folders
+            .iter()
+            .chain(&self.base)
+            .map(|folder| folder.join(&name))
+            .chain(self.base.iter().map(|_| Place::bundled("kernels").join(&name)))
+            .collect()
+    }
+
+    /// The file called `name`. `key` is where the case names it.
+    pub fn find(&self, key: &str, name: &str) -> Result<Arc<UsedFile>, Mistake> {
+        let known = self.found.borrow().get(name).cloned();
+        let file = match known {
+            Some(file) => file,
+            None => {
+                let place =
+                    self.candidates(name).into_iter().find(Place::is_file).ok_or_else(|| self.not_found(key, name))?;
+                let file =
+                    Arc::new(UsedFile { name: name.into(), place, text: OnceLock::new(), digest: OnceLock::new() });
+                self.found.borrow_mut().insert(name.into(), file.clone());
+                file
+            }
+        };
+        self.used.borrow_mut().push(file.clone());
+        Ok(file)
+    }
+
+    /// The text of the file called `name`, read once for all variants.
+    pub fn text(&self, key: &str, name: &str) -> Result<Arc<str>, Mistake> {
+        let file = self.find(key, name)?;
+        if let Some(text) = file.text.get() {
+            return Ok(text.clone());
+        }
+        let text =
+            file.place.text().map_err(|error| Mistake::new(key, format!("cannot read {}: {error}", file.place)))?;
+        Ok(file.text.get_or_init(|| text.into()).clone())
+    }
+
+    /// The files that match a pattern such as `overlays/*.json`, named so that `find` finds them.
+    pub fn matching(&self, pattern: &str) -> Vec<String> {
+        let (folder, wanted) = pattern.split_at(pattern.rfind(['/', '\\']).map_or(0, |slash| slash + 1));
+        let wanted = wildmatch::WildMatch::new(wanted);
+        let matches = |place: &Place| -> Vec<String> {
+            let children = place.children().unwrap_or_default();
+            children
+                .iter()
+                .filter(|child| child.is_file() && wanted.matches(&child.name()))
+                .map(|child| format!("{folder}{}", child.name()))
+                .collect()
+        };
+        self.candidates(folder).iter().map(matches).find(|names| !names.is_empty()).unwrap_or_default()
+    }
+
+    /// The files used since the last call.
+    pub fn take_used(&self) -> Vec<Arc<UsedFile>> {
+        self.used.take()
+    }
+
+    fn not_found(&self, key: &str, name: &str) -> Mistake {
+        let candidates = self.candidates(name);
+        let neighbours: Vec<_> = candidates
+            .iter()
+            .flat_map(|place| place.parent().children().unwrap_or_default())
+            .filter(Place::is_file)
+            .map(|place| place.name().into_owned())
+            .collect();
+        let help = match nearest(&candidates[0].name(), neighbours.iter().map(String::as_str)) {
+            Some(neighbour) => format!("did you mean `{neighbour}`?"),
+            None => "put it beside the case, or in the suite's kernels/ folder".into(),
+        };
+        Mistake::new(key, format!("there is no file `{name}`")).help(help)
+    }
+}

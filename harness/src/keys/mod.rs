@@ -1,0 +1,18 @@
+//! From TOML to typed keys: expressions, matrices, the files that keys name, and mistakes.
+//!
+//! It knows no operation and no suite, and uses only `text.rs` and `tensor/`.
+
+pub mod expression;
+mod files;
+pub mod matrix;
+pub mod mistake;
+mod one_or_many;
+mod place;
+mod reader;
+pub mod tree;
+
+pub use files::{Files, UsedFile};
+pub use mistake::{Diagnostics, Located, Mistake, Mistakes};
+pub use one_or_many::OneOrMany;
+pub use place::Place;
+pub use reader::{read, read_file};

@@ -1,0 +1,139 @@
+//! A file or folder of a suite, on disk or embedded in the program.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::{fmt, fs};
+
+use include_dir::{Dir, DirEntry, include_dir};
+use serde::{Deserialize, Serialize};
+
+/// The largest case, kernel or other text file.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+static BUNDLED: [(&str, Dir); 3] = [
+    ("cases", include_dir!("$CARGO_MANIFEST_DIR/cases")),
+    ("kernels", include_dir!("$CARGO_MANIFEST_DIR/kernels")),
+    ("golden", include_dir!("$CARGO_MANIFEST_DIR/golden")),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Place {
+    bundled: bool,
+    path: PathBuf,
+}
+
+impl Place {
+    pub fn disk(path: impl Into<PathBuf>) -> Self {
+        Self { bundled: false, path: path.into() }
+    }
+
+    /// A path below the root of the bundled suite.
+    pub fn bundled(path: impl AsRef<Path>) -> Self {
+        Self { bundled: true, path: PathBuf::new() }.join(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn on_disk(&self) -> Option<&Path> {
+        (!self.bundled).then_some(&self.path)
+    }
+
+    pub fn name(&self) -> Cow<'_, str> {
+        self.path.file_name().unwrap_or_default().to_string_lossy()
+    }
+
+    pub fn join(&self, more: impl AsRef<Path>) -> Self {
+        let mut path = self.path.clone();
+        for part in more.as_ref().components() {
+            match part {
+                Component::CurDir => {}
+                Component::ParentDir if self.bundled => _ = path.pop(),
+                part => path.push(part),
+            }
+        }
+        Self { bundled: self.bundled, path }
+    }
+
+    pub fn parent(&self) -> Self {
+        Self { bundled: self.bundled, path: self.path.parent().unwrap_or(&self.path).into() }
+    }
+
+    fn embedded(&self) -> Option<DirEntry<'static>> {
+        BUNDLED.iter().find_map(|(top, folder)| match self.path.strip_prefix(top).ok()? {
+            below if below.as_os_str().is_empty() => Some(DirEntry::Dir(folder.clone())),
+            below => folder.get_entry(below).cloned(),
+        })
+    }
+
+    fn embedded_bytes(&self) -> io::Result<&'static [u8]> {
+        let file = BUNDLED.iter().find_map(|(top, folder)| folder.get_file(self.path.strip_prefix(top).ok()?));
+        Ok(file.ok_or(io::ErrorKind::NotFound)?.contents())
+    }
+
+    pub fn is_file(&self) -> bool {
+        if self.bundled { self.embedded_bytes().is_ok() } else { self.path.is_file() }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        if self.bundled { matches!(self.embedded(), Some(DirEntry::Dir(_))) } else { self.path.join(".").is_dir() }
+    }
+
+    pub fn size(&self) -> io::Result<u64> {
+        Ok(if self.bundled { self.embedded_bytes()?.len() as u64 } else { fs::metadata(&self.path)?.len() })
+    }
+
+    pub fn open(&self) -> io::Result<Box<dyn Read + Send>> {
+        Ok(if self.bundled { Box::new(self.embedded_bytes()?) } else { Box::new(fs::File::open(&self.path)?) })
+    }
+
+    pub fn read(&self) -> io::Result<Cow<'static, [u8]>> {
+        Ok(if self.bundled { self.embedded_bytes()?.into() } else { fs::read(&self.path)?.into() })
+    }
+
+    /// The file as text, however an editor saved it.
+    pub fn text(&self) -> io::Result<String> {
+        if self.size()? > MAX_TEXT_BYTES {
+            return Err(io::Error::other(format!(
+                "a text file may have up to {} MiB; keep large data in a .npy or raw file",
+                MAX_TEXT_BYTES >> 20
+            )));
+        }
+        crate::text::decode(&self.read()?).map_err(io::Error::other)
+    }
+
+    /// What a folder holds, in order of name.
+    pub fn children(&self) -> io::Result<Vec<Self>> {
+        let mut children: Vec<_> = match self.bundled.then(|| self.embedded()) {
+            Some(Some(DirEntry::Dir(folder))) => {
+                folder.entries().iter().filter_map(|entry| Some(self.join(entry.path().file_name()?))).collect()
+            }
+            Some(_) => return Err(io::ErrorKind::NotFound.into()),
+            None => fs::read_dir(self.path.join("."))?
+                .map(|entry| Ok(self.join(entry?.file_name())))
+                .collect::<io::Result<_>>()?,
+        };
+        children.sort();
+        Ok(children)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let here = self.path.as_os_str().is_empty() && !self.bundled;
+        write!(
+            f,
+            "{}{}",
+            if self.bundled {
+                "bundled:"
+            } else if here {
+                "."
+            } else {
+                ""
+            },
+            self.path.display()
+        )
+    }
+}

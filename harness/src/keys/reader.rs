@@ -1,0 +1,368 @@
+//! Reads plain serde structs from a tree, filling in matrix names on the way.
+//!
+//! Serde stops at the first error. To report them all, the offending part is set aside and the
+//! reading starts again. `flatten` and tagged enums lose positions, so keys do not use them.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::fmt;
+
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visitor};
+
+use super::expression::{Names, evaluate, substitute};
+use super::tree::{Entry, Node, Value};
+use super::{Diagnostics, Located, Place};
+use crate::text::{nearest, suggest};
+
+const MAX_MISTAKES: usize = 50;
+
+/// Reads a `T`. `elsewhere` names top-level keys that someone else reads, for suggestions.
+pub fn read<T: DeserializeOwned>(node: &Node, names: &Names, elsewhere: &[&str]) -> Result<T, Vec<Located>> {
+    let mut reading = Reading { names, root: node, elsewhere, set_aside: Vec::new(), mistakes: RefCell::default() };
+    loop {
+        let error = match T::deserialize(Reader { node, reading: &reading }) {
+            Ok(value) if reading.set_aside.is_empty() && reading.mistakes.borrow().is_empty() => return Ok(value),
+            Ok(_) => break,
+            Err(error) => error,
+        };
+        let (culprit, span) = error.0.culprit.clone().unwrap_or((node, node.span.clone()));
+        if !error.0.follows_from_another {
+            reading.note(Located { span, message: error.0.message, help: error.0.help });
+        }
+        if std::ptr::eq(culprit, node) || reading.set_aside.len() == MAX_MISTAKES {
+            break;
+        }
+        reading.set_aside.push(culprit);
+    }
+    Err(reading.mistakes.into_inner())
+}
+
+/// Reads a whole TOML file that has no matrix.
+pub fn read_file<T: DeserializeOwned>(place: &Place) -> Result<T, Diagnostics> {
+    let text = place.text().map_err(|error| Diagnostics::about(place, error))?;
+    Node::parse(&text)
+        .and_then(|root| read(&root, &[], &[]))
+        .map_err(|mistakes| Diagnostics::in_file(place, &text, mistakes))
+}
+
+struct Reading<'a> {
+    names: &'a Names<'a>,
+    root: &'a Node,
+    elsewhere: &'a [&'a str],
+    set_aside: Vec<*const Node>,
+    mistakes: RefCell<Vec<Located>>,
+}
+
+impl Reading<'_> {
+    fn note(&self, mistake: Located) {
+        let mut mistakes = self.mistakes.borrow_mut();
+        if !mistakes.iter().any(|known| known.span == mistake.span && known.message == mistake.message) {
+            mistakes.push(mistake);
+        }
+    }
+
+    fn keeps(&self, node: &Node) -> bool {
+        !self.set_aside.contains(&std::ptr::from_ref(node))
+    }
+}
+
+#[derive(Debug)]
+struct Error(Box<Details>);
+
+#[derive(Debug, Default)]
+struct Details {
+    message: String,
+    help: Option<String>,
+    culprit: Option<(*const Node, super::tree::Span)>,
+    missing: Option<&'static str>,
+    follows_from_another: bool,
+}
+
+impl Error {
+    fn helped(message: String, help: String) -> Self {
+        Self(Box::new(Details { message, help: Some(help), ..Details::default() }))
+    }
+
+    fn blame(mut self, node: &Node) -> Self {
+        self.0.culprit.get_or_insert((node, node.span.clone()));
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl de::Error for Error {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self(Box::new(Details { message: message.to_string(), ..Details::default() }))
+    }
+
+    fn unknown_variant(word: &str, choices: &'static [&'static str]) -> Self {
+        Self::helped(format!("unknown value `{word}`"), suggest(word, choices.iter().copied()))
+    }
+
+    fn missing_field(key: &'static str) -> Self {
+        let mut error = Self::helped(format!("the key `{key}` is missing"), format!("add `{key} = ...`"));
+        error.0.missing = Some(key);
+        error
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    node: &'a Node,
+    reading: &'a Reading<'a>,
+}
+
+impl<'a> Reader<'a> {
+    /// Hands `visit` the value with `${...}` filled in.
+    fn resolved<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
+        match &self.node.value {
+            Value::Text(text) if text.contains("${") => {
+                let value = substitute(text, self.reading.names).map_err(de::Error::custom)?;
+                // The parts of a computed value do not outlive this call, so the text takes the blame.
+                visit(&value).map_err(|mut error| {
+                    error.0.culprit = None;
+                    error
+                })
+            }
+            value => visit(value),
+        }
+    }
+
+    /// Like `resolved`, where text can only be an expression.
+    fn computed<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
+        self.resolved(|value| {
+            let mut value = Cow::Borrowed(value);
+            // Twice, since a name may stand for text such as "4 KiB".
+            for _ in 0..2 {
+                if let Value::Text(text) = &*value {
+                    value = Cow::Owned(evaluate(text, self.reading.names).map_err(de::Error::custom)?);
+                }
+            }
+            visit(&value)
+        })
+    }
+
+    fn child<'de, S: DeserializeSeed<'de>>(self, node: &Node, seed: S) -> Result<S::Value, Error> {
+        seed.deserialize(Reader { node, reading: self.reading }).map_err(|error| error.blame(node))
+    }
+
+    fn any<'de, V: Visitor<'de>>(self, value: &Value, visitor: V) -> Result<V::Value, Error> {
+        match value {
+            Value::Integer(whole) => match (u64::try_from(*whole), i64::try_from(*whole)) {
+                (Ok(whole), _) => visitor.visit_u64(whole),
+                (_, Ok(whole)) => visitor.visit_i64(whole),
+                _ => visitor.visit_i128(*whole),
+            },
+            Value::Float(real) => visitor.visit_f64(*real),
+            Value::Boolean(holds) => visitor.visit_bool(*holds),
+            Value::Text(text) => visitor.visit_str(text),
+            Value::List(items) => visitor.visit_seq(Items { reader: self, items: items.iter() }),
+            Value::Table(entries) => {
+                visitor.visit_map(Entries { reader: self, entries: entries.iter(), known: None, current: None })
+            }
+        }
+    }
+
+    fn integer<'de, V: Visitor<'de>>(self, unsigned: bool, visitor: V) -> Result<V::Value, Error> {
+        self.computed(|value| {
+            let whole = match value {
+                Value::Integer(whole) => *whole,
+                Value::Float(real) if real.fract() == 0.0 && real.abs() < 2f64.powi(53) => *real as i128,
+                other => return Err(wrong_kind("a whole number", other)),
+            };
+            if unsigned && whole < 0 {
+                return Err(de::Error::custom(format!("this cannot be negative, and is {whole}")));
+            }
+            self.any(&Value::Integer(whole), visitor)
+        })
+    }
+}
+
+fn wrong_kind(wanted: &str, found: &Value) -> Error {
+    let message = format!("expected {wanted}, found {}", found.kind());
+    match (wanted, found) {
+        ("a list", Value::Text(text)) => Error::helped(message, format!("write [{text:?}]")),
+        ("a list", Value::Integer(_) | Value::Float(_)) => Error::helped(message, format!("write [{found}]")),
+        _ => Error::helped(message, format!("write {wanted} here")),
+    }
+}
+
+macro_rules! integers {
+    ($unsigned:literal: $($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.integer($unsigned, visitor)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Reader<'_> {
+    type Error = Error;
+
+    integers!(true: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64);
+    integers!(false: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
+    serde::forward_to_deserialize_any! { char bytes byte_buf unit unit_struct tuple_struct identifier ignored_any }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.resolved(|value| self.any(value, visitor))
+    }
+
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.computed(|value| match value {
+            Value::Boolean(holds) => visitor.visit_bool(*holds),
+            other => Err(wrong_kind("true or false", other)),
+        })
+    }
+
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_f64(visitor)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.computed(|value| match value {
+            Value::Integer(whole) => visitor.visit_f64(*whole as f64),
+            Value::Float(real) => visitor.visit_f64(*real),
+            other => Err(wrong_kind("a number", other)),
+        })
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.deserialize_string(visitor)
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.resolved(|value| match (&self.node.value, value) {
+            (Value::Text(_), _) | (_, Value::Integer(_)) => visitor.visit_string(value.to_string()),
+            _ => Err(wrong_kind("text in quotes", value)),
+        })
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.resolved(|value| match value {
+            Value::List(_) => self.any(value, visitor),
+            other => Err(wrong_kind("a list", other)),
+        })
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Error> {
+        self.resolved(|value| match value {
+            Value::List(items) if items.len() == length => self.any(value, visitor),
+            other => Err(wrong_kind(&format!("a list of {length}"), other)),
+        })
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.resolved(|value| match value {
+            Value::Table(_) => self.any(value, visitor),
+            other => Err(wrong_kind("a table", other)),
+        })
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        keys: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.resolved(|value| {
+            let Value::Table(entries) = value else { return Err(wrong_kind("a table", value)) };
+            let unknown = || entries.iter().filter(|entry| !keys.contains(&entry.key.as_str()));
+            let elsewhere = if std::ptr::eq(self.node, self.reading.root) { self.reading.elsewhere } else { &[] };
+            for Entry { key, key_span, .. } in unknown() {
+                let help = suggest(key, keys.iter().chain(elsewhere).copied());
+                self.reading.note(Located::new(key_span.clone(), format!("unknown key `{key}`")).help(help));
+            }
+            visitor
+                .visit_map(Entries { reader: self, entries: entries.iter(), known: Some(keys), current: None })
+                .map_err(|mut error| {
+                    if let Some(missing) = error.0.missing.take() {
+                        let misspelt =
+                            unknown().any(|entry| nearest(&entry.key, keys.iter().copied()) == Some(missing));
+                        error.0.follows_from_another = misspelt || value.entry(missing).is_some();
+                    }
+                    error
+                })
+        })
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        choices: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        self.resolved(|value| match value {
+            Value::Table(entries) if entries.len() == 1 => {
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(Entries {
+                    reader: self,
+                    entries: entries.iter(),
+                    known: None,
+                    current: None,
+                }))
+            }
+            Value::Text(word)
+                if !choices.contains(&word.as_str()) && self.reading.names.iter().any(|name| name.0 == word) =>
+            {
+                Err(Error::helped(
+                    format!("unknown value `{word}`"),
+                    format!("write \"${{{word}}}\" for the value from [matrix]"),
+                ))
+            }
+            other => visitor.visit_enum(other.to_string().into_deserializer()),
+        })
+    }
+}
+
+struct Items<'a> {
+    reader: Reader<'a>,
+    items: std::slice::Iter<'a, Node>,
+}
+
+impl<'de> de::SeqAccess<'de> for Items<'_> {
+    type Error = Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
+        let next = self.items.find(|item| self.reader.reading.keeps(item));
+        next.map(|item| self.reader.child(item, seed)).transpose()
+    }
+}
+
+struct Entries<'a> {
+    reader: Reader<'a>,
+    entries: std::slice::Iter<'a, Entry>,
+    known: Option<&'static [&'static str]>,
+    current: Option<&'a Node>,
+}
+
+impl<'de> de::MapAccess<'de> for Entries<'_> {
+    type Error = Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
+        let wanted = |entry: &&Entry| {
+            self.known.is_none_or(|keys| keys.contains(&entry.key.as_str())) && self.reader.reading.keeps(&entry.node)
+        };
+        let Some(entry) = self.entries.find(wanted) else { return Ok(None) };
+        self.current = Some(&entry.node);
+        seed.deserialize(entry.key.as_str().into_deserializer())
+            .map(Some)
+            .map_err(|error: Error| error.blame(&entry.node))
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
+        self.reader.child(self.current.expect("serde asks for a key first"), seed)
+    }
+}

@@ -1,0 +1,41 @@
+//! What every operation implements.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use crate::attempt::{Attempt, Fault};
+use crate::device::{Api, Device, Needs};
+use crate::keys::{Files, Mistakes};
+use crate::tensor::Digests;
+
+/// One variant, checked and ready to run. It holds recipes, not data: a suite has very many.
+pub trait Operation: Send + Sync {
+    /// What a device of this API must have. `None` if the case makes no test on the API.
+    ///
+    /// Only an unmet need shows as a skip under nextest, so [`Fault::Skip`] is for what cannot be known sooner.
+    fn needs(&self, api: &Api) -> Option<Needs>;
+
+    /// Whether `run` calls [`Attempt::check_golden`].
+    fn uses_golden(&self) -> bool {
+        false
+    }
+
+    /// The goldens by the host reference. Without one, `bless` needs a device.
+    fn reference_digests(&self) -> Option<Result<Digests, Fault>> {
+        None
+    }
+
+    /// Whether the test is timed even without `[timing]`.
+    fn timed_by_default(&self) -> bool {
+        false
+    }
+
+    fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault>;
+}
+
+/// An operation's keys as a case writes them, with matrix values filled in.
+/// Doc comments on the fields become the editor's help.
+pub trait OperationKeys: DeserializeOwned + JsonSchema {
+    /// Finds every mistake that can be found without a device. It runs for each variant, so it is quick.
+    fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes>;
+}

@@ -1,0 +1,49 @@
+//! The operations that a case can name.
+
+use schemars::{Schema, SchemaGenerator};
+
+use super::{
+    Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, network, pattern, storage, sweep,
+};
+use crate::keys::matrix::Point;
+use crate::keys::tree::Node;
+use crate::keys::{self, Files, Located};
+
+pub const KINDS: [Kind; 11] = [
+    Kind::of::<kernel::Keys>("kernel"),
+    Kind::of::<copy::Keys>("copy"),
+    Kind::of::<convert::Keys>("convert"),
+    Kind::of::<gemm::Keys>("gemm"),
+    Kind::of::<storage::Keys>("storage"),
+    Kind::of::<decode::Keys>("decode"),
+    Kind::of::<network::Keys>("network"),
+    Kind::of::<builtin::Keys>("builtin"),
+    Kind::of::<generate::Keys>("generate"),
+    Kind::of::<sweep::Keys>("sweep"),
+    Kind::of::<pattern::Keys>("pattern"),
+];
+
+/// Reads a case's keys at one point of its matrix. The list names the keys that every case has, for suggestions.
+type Read = fn(&Node, &Point, &[&str], &Files) -> Result<Box<dyn Operation>, Vec<Located>>;
+
+pub struct Kind {
+    pub name: &'static str,
+    pub read: Read,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Kind {
+    const fn of<K: OperationKeys>(name: &'static str) -> Self {
+        let read: Read = |body, point, header_keys, files| {
+            keys::read::<K>(body, point, header_keys)?.check(files).map_err(|mistakes| {
+                let locate = |mistake: crate::keys::Mistake| Located {
+                    span: body.span_of(&mistake.key),
+                    message: mistake.message,
+                    help: mistake.help,
+                };
+                mistakes.0.into_iter().map(locate).collect()
+            })
+        };
+        Self { name, read, schema: K::json_schema }
+    }
+}

@@ -1,0 +1,92 @@
+//! `--require`: turns the absence of a device, or of its tests, into a failure.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::device::Capability;
+use crate::results::{Status, Test};
+use crate::run::{Inventory, Target};
+use crate::text::count;
+
+/// Paths that no device can claim in advance. A test that passed on one proves it.
+const PATHS: [&str; 1] = ["direct"];
+
+/// `SELECTOR[:COUNT][+CAPABILITY]...`, such as `cuda:8+fp64`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Requirement {
+    text: String,
+    pub selector: String,
+    count: usize,
+    capabilities: Vec<String>,
+}
+
+impl TryFrom<String> for Requirement {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let mut parts = text.split('+').map(str::trim);
+        let first = parts.next().unwrap_or_default();
+        let (selector, count) = first.split_once(':').unwrap_or((first, "1"));
+        let count = count.parse().ok().filter(|count| *count > 0 && !selector.is_empty());
+        let count = count.ok_or_else(|| {
+            format!("`{text}` is no requirement; write SELECTOR[:COUNT][+CAPABILITY], as in cuda:8+fp64")
+        })?;
+        let capabilities =
+            parts.map(|name| Capability::try_from(name.to_string()).map(|name| name.0)).collect::<Result<_, _>>()?;
+        Ok(Self { selector: selector.into(), count, capabilities, text })
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Requirement {
+    fn lack(&self, device: &Target) -> Option<String> {
+        self.capabilities.iter().filter(|name| !PATHS.contains(&name.as_str())).find_map(|name| device.info.lacks(name))
+    }
+
+    /// Why too few of `devices` meet this. `shortfall` says what else is wrong with one.
+    pub fn unmet(&self, devices: &[Arc<Target>], shortfall: impl Fn(&Target) -> Option<String>) -> Option<String> {
+        let named: Vec<_> = devices.iter().filter(|device| device.is_named_by(&self.selector)).collect();
+        let shortfalls: Vec<_> = named
+            .iter()
+            .filter_map(|device| Some(format!("; {} {}", device.id, self.lack(device).or_else(|| shortfall(device))?)))
+            .collect();
+        let good = named.len() - shortfalls.len();
+        (good < self.count).then(|| {
+            format!(
+                "`{self}` is required, and {} {} it{}",
+                count(good, "device"),
+                if good == 1 { "meets" } else { "meet" },
+                shortfalls.concat()
+            )
+        })
+    }
+
+    /// Why the selected `devices` cannot meet this, whatever their tests do.
+    pub fn unmet_before(&self, devices: &[Arc<Target>], inventory: &Inventory) -> Option<String> {
+        let absence = super::api_of(&self.selector).and_then(|api| inventory.absent.get(api));
+        Some(self.unmet(devices, |_| None)? + &absence.map(|why| format!(": {why}")).unwrap_or_default())
+    }
+
+    /// Why the tests of a finished run do not meet this.
+    pub fn unmet_after(&self, devices: &[Arc<Target>], tests: &[&Test]) -> Option<String> {
+        self.unmet(devices, |device| {
+            let own = || tests.iter().filter(|test| test.device == device.id);
+            if !own().any(|test| test.status.ran()) {
+                return Some("ran no test".into());
+            }
+            let passed_on = |path: &str| {
+                own().any(|test| test.status == Status::Pass && test.evidence.path.as_deref() == Some(path))
+            };
+            let unproven = self.capabilities.iter().find(|name| PATHS.contains(&name.as_str()) && !passed_on(name))?;
+            Some(format!("passed no test on the {unproven} path"))
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! From a tensor's keys to its recipe.
+
+use std::sync::Arc;
+
+use super::recipe::{Data, Recipe};
+use super::{InputKeys, recipe};
+use crate::keys::{Files, Mistake, Mistakes, Place};
+use crate::tensor::{ElementType, Scalar, byte_size, npy, special_values};
+
+impl InputKeys {
+    /// The keys that say what the elements are. A tensor has one.
+    pub(super) fn sources(&self) -> Vec<&'static str> {
+        let given = [
+            ("values", self.values.is_some()),
+            ("fill", self.fill.is_some()),
+            ("cycle", self.cycle.is_some()),
+            ("special", self.special),
+            ("ramp", self.ramp.is_some()),
+            ("random", self.random.is_some()),
+            ("formula", self.formula.is_some()),
+            ("file", self.file.is_some()),
+        ];
+        given.into_iter().filter_map(|(key, given)| given.then_some(key)).collect()
+    }
+
+    /// `at` is where the table stands in the case, such as `inputs.x`.
+    pub fn check(&self, at: &str, files: &Files) -> Result<Data, Mistakes> {
+        let source = only_source(
+            at,
+            &self.sources(),
+            "`values`, `fill`, `cycle`, `special`, `ramp`, `random`, `formula` or `file`",
+        )?;
+        let key = format!("{at}.{source}");
+        let wrong = |message: String| Mistake::new(&key, message);
+        if self.hold.is_some_and(|hold| hold == 0 || !matches!(source, "cycle" | "special")) {
+            return Err(
+                Mistake::new(format!("{at}.hold"), "`hold` is at least 1, and goes with `cycle` or `special`").into()
+            );
+        }
+        if let Some(name) = &self.file {
+            return Ok(self.check_file(at, &files.find(&key, name)?.place)?);
+        }
+        let element = self.element(at)?;
+        let hold = self.hold.unwrap_or(1);
+        let listed = self.values.as_deref().or(self.cycle.as_deref()).map(|values| all_bits(&key, values, element));
+        let listed = listed.transpose()?.or_else(|| self.special.then(|| special_values(element).into()));
+        let shape = self.shape(at, element, listed.as_ref().map(|values| values.len().saturating_mul(hold)))?;
+        let count: usize = shape.iter().product();
+        let recipe = match (listed, self.fill, self.ramp, self.random) {
+            (Some(values), ..) if values.is_empty() || (source == "values" && values.len() != count) => {
+                let message = format!("shape {shape:?} has {count} elements, and there are {} values", values.len());
+                return Err(wrong(message).help("to repeat a few values, use `cycle`").into());
+            }
+            (Some(values), ..) => Ok(Recipe::Cycle { values, hold }),
+            (_, Some(fill), ..) => fill.bits(element).map(|bits| Recipe::Cycle { values: [bits].into(), hold }),
+            (_, _, Some(ramp), _) => ramp.recipe(element),
+            (_, _, _, Some(random)) => random.recipe(element),
+            _ => {
+                let text = self.formula.clone().unwrap_or_default();
+                let tried = [0, count - 1]
+                    .into_iter()
+                    .try_for_each(|index| recipe::formula(&text, element, &shape, index).map(drop));
+                tried.map(|()| Recipe::Formula(text))
+            }
+        };
+        Ok(Data { element, shape, recipe: recipe.map_err(wrong)? })
+    }
+
+    pub(super) fn element(&self, at: &str) -> Result<ElementType, Mistake> {
+        self.element
+            .ok_or_else(|| Mistake::new(at, "the key `type` is missing").help(r#"add a type, such as `type = "f32"`"#))
+    }
+
+    /// The shape as written, or else a flat one of `length`.
+    pub(super) fn shape(&self, at: &str, element: ElementType, length: Option<usize>) -> Result<Vec<usize>, Mistake> {
+        let shape = self.shape.clone().or(length.map(|length| vec![length]));
+        let shape = shape.ok_or_else(|| {
+            Mistake::new(at, "the key `shape` is missing").help("add a shape, such as `shape = [16]`")
+        })?;
+        byte_size(element, &shape).map_err(|message| Mistake::new(format!("{at}.shape"), message))?;
+        Ok(shape)
+    }
+
+    fn check_file(&self, at: &str, place: &Place) -> Result<Data, Mistake> {
+        let wrong = |message: String| Mistake::new(format!("{at}.file"), format!("{}: {message}", place.name()));
+        let size = place.size().map_err(|error| wrong(error.to_string()))? as usize;
+        let npy = place.name().to_ascii_lowercase().ends_with(".npy");
+        let (element, shape) = if npy {
+            self.npy_layout(place, size).map_err(wrong)?
+        } else {
+            let element = self.element(at)?;
+            let shape = self.shape(at, element, Some(size.div_ceil(element.size())))?;
+            let needed = shape.iter().product::<usize>() * element.size();
+            if needed != size {
+                return Err(wrong(format!("{element} {shape:?} takes {needed} bytes, and the file has {size}")));
+            }
+            (element, shape)
+        };
+        Ok(Data { element, shape, recipe: Recipe::File { place: place.clone(), npy } })
+    }
+
+    fn npy_layout(&self, place: &Place, size: usize) -> Result<(ElementType, Vec<usize>), String> {
+        let mut rest = std::io::Read::take(place.open().map_err(|error| error.to_string())?, size as u64);
+        let header = npy::header(&mut rest)?;
+        header.check_data_size(rest.limit() as usize)?;
+        let element = self.element.unwrap_or(header.element);
+        let shape = self.shape.as_ref().unwrap_or(&header.shape);
+        if element != header.element || *shape != header.shape {
+            return Err(format!("the file holds {} {:?}, not {element} {shape:?}", header.element, header.shape));
+        }
+        Ok((element, header.shape))
+    }
+}
+
+pub(super) fn only_source(at: &str, given: &[&'static str], choices: &str) -> Result<&'static str, Mistake> {
+    match given {
+        [source] => Ok(source),
+        [] => Err(Mistake::new(at, "nothing says what the elements are").help(format!("add one of {choices}"))),
+        [first, second, ..] => {
+            Err(Mistake::new(format!("{at}.{second}"), format!("give `{first}` or `{second}`, not both")))
+        }
+    }
+}
+
+fn all_bits(key: &str, values: &[Scalar], element: ElementType) -> Result<Arc<[u64]>, Mistakes> {
+    const REPORTED: usize = 10;
+    let mut bits = Vec::with_capacity(values.len());
+    let mut mistakes = Mistakes::default();
+    for (index, value) in values.iter().enumerate() {
+        bits.extend(
+            mistakes.note(value.bits(element).map_err(|message| Mistake::new(format!("{key}.{index}"), message))),
+        );
+        mistakes.0.truncate(REPORTED);
+    }
+    mistakes.finish().map(|()| bits.into())
+}

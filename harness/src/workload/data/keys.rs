@@ -1,0 +1,62 @@
+//! The keys that describe a tensor.
+
+/// Declares a struct with a tensor's keys and some more. Serde's `flatten` would lose positions.
+macro_rules! tensor_keys {
+    ($(#[$about:meta])* $name:ident { $($more:tt)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(default)]
+        pub struct $name {
+            /// The element type. A .npy file gives its own.
+            #[serde(rename = "type")]
+            pub element: Option<$crate::tensor::ElementType>,
+            /// Extents, outermost first. Values and files give their own.
+            pub shape: Option<Vec<usize>>,
+            /// Every element, in row-major order.
+            pub values: Option<Vec<$crate::tensor::Scalar>>,
+            /// One value for all elements.
+            pub fill: Option<$crate::tensor::Scalar>,
+            /// Values that repeat until the shape is full.
+            pub cycle: Option<Vec<$crate::tensor::Scalar>>,
+            /// Cycles through the type's limits, zeros, denormals, infinities and NaNs.
+            pub special: bool,
+            /// How many elements in a row take each value of `cycle` or `special`; 1 by default.
+            pub hold: Option<usize>,
+            pub ramp: Option<$crate::workload::data::RampKeys>,
+            pub random: Option<$crate::workload::data::RandomKeys>,
+            /// An expression over the element's index `i`, its coordinates `i0`, `i1`... and the extents `n0`, `n1`...
+            pub formula: Option<String>,
+            /// A .npy file, or any other file of raw little-endian elements.
+            pub file: Option<String>,
+            $($more)*
+        }
+    };
+    ($(#[$about:meta])* $name:ident extends InputKeys { $($more:tt)* }) => {
+        $crate::workload::data::tensor_keys!($(#[$about])* $name { $($more)* });
+
+        impl $name {
+            /// Takes out the keys that every tensor has.
+            fn take_tensor(&mut self) -> $crate::workload::data::InputKeys {
+                $crate::workload::data::InputKeys {
+                    element: self.element,
+                    shape: self.shape.take(),
+                    values: self.values.take(),
+                    fill: self.fill,
+                    cycle: self.cycle.take(),
+                    special: self.special,
+                    hold: self.hold,
+                    ramp: self.ramp,
+                    random: self.random,
+                    formula: self.formula.take(),
+                    file: self.file.take(),
+                }
+            }
+        }
+    };
+}
+pub(crate) use tensor_keys;
+
+tensor_keys! {
+    /// A tensor: its type, its shape and one source of elements.
+    InputKeys {}
+}
