@@ -6,7 +6,7 @@ use std::process::Stdio;
 use proofmark::results::Status;
 
 use crate::fixtures::{copying, counting};
-use crate::support::{Bench, Needs, POCL, project, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, project, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -16,28 +16,28 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     ]
 }
 
-fn check_reports_every_mistake_at_once(bench: &mut Bench) {
+fn check_reports_every_mistake_at_once(sandbox: &mut Sandbox) {
     let sound = counting("[4]");
-    bench.write(
+    sandbox.write(
         "cases/keys.toml",
         format!(
             "requires = ['fp644']\ntier = 'smoek'\n{}",
             sound.replace("global =", "globl =").replace("\"i32\"", "\"i33\"")
         ),
     );
-    bench.write("cases/names.toml", sound.replace("shape = [\"n\"]", "shape = [\"m * 2\"]"));
-    bench.write("cases/syntax.toml", "op = \"kernel\nabout = 'unclosed'");
-    bench.write("cases/files.toml", "op = 'kernel'\nkernel = { opencl = 'ad.cl', entry = 'k', global = [1], args = ['o'] }\noutputs.o = { type = 'u8', values = [256] }");
-    bench.write("cases/pasted.toml", "op =\u{a0}1");
-    bench.write("kernels/add.cl", "");
-    bench.write(
+    sandbox.write("cases/names.toml", sound.replace("shape = [\"n\"]", "shape = [\"m * 2\"]"));
+    sandbox.write("cases/syntax.toml", "op = \"kernel\nabout = 'unclosed'");
+    sandbox.write("cases/files.toml", "op = 'kernel'\nkernel = { opencl = 'ad.cl', entry = 'k', global = [1], args = ['o'] }\noutputs.o = { type = 'u8', values = [256] }");
+    sandbox.write("cases/pasted.toml", "op =\u{a0}1");
+    sandbox.write("kernels/add.cl", "");
+    sandbox.write(
         "cases/known-failures.toml",
         "[[failure]]\ntest = 'keys'\ndevice = 'opencl'\ndriver = '~3'\nstatus = 'pass'\nreason = ''",
     );
-    snapshot("adoption_mistakes", &bench.proofmark(&["check", "--suite", "."]).expect(2, "mistakes found").text);
+    snapshot("adoption_mistakes", &sandbox.proofmark(&["check", "--suite", "."]).expect(2, "mistakes found").text);
 }
 
-fn limits_are_refused_at_once(bench: &mut Bench) {
+fn limits_are_refused_at_once(sandbox: &mut Sandbox) {
     let deep = format!("op = 'copy'\nx = {}{}", "[".repeat(5000), "]".repeat(5000));
     let cases = [
         (counting("{ from = 1, to = 9223372036854775807 }"), "more than 1000000 combinations"),
@@ -48,13 +48,13 @@ fn limits_are_refused_at_once(bench: &mut Bench) {
         (" ".repeat(65 << 20), "up to 64 MiB"),
     ];
     for (case, words) in cases {
-        bench.write("cases/case.toml", case);
-        bench.proofmark(&["check", "--suite", "."]).expect(2, words);
+        sandbox.write("cases/case.toml", case);
+        sandbox.proofmark(&["check", "--suite", "."]).expect(2, words);
     }
 }
 
-fn a_closed_pipe_changes_no_verdict(bench: &mut Bench) {
-    bench.write("cases/copy.toml", copying("{ from = 1, to = 20 }"));
+fn a_closed_pipe_changes_no_verdict(sandbox: &mut Sandbox) {
+    sandbox.write("cases/copy.toml", copying("{ from = 1, to = 20 }"));
     let commands: [(&[&str], _); 4] = [
         (&["list", "--suite", "."], 0),
         (&["run", "--suite", ".", "--require", "opencl"], 1),
@@ -64,7 +64,7 @@ fn a_closed_pipe_changes_no_verdict(bench: &mut Bench) {
     for (arguments, code) in commands {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = bench
+        let output = sandbox
             .command(env!("CARGO_BIN_EXE_proofmark"))
             .args(arguments)
             .stdout(writer)
@@ -96,29 +96,29 @@ fn documented_toml() -> Vec<(String, String)> {
     blocks
 }
 
-fn the_examples_in_the_docs_are_sound(bench: &mut Bench) {
+fn the_examples_in_the_docs_are_sound(sandbox: &mut Sandbox) {
     let starts =
         |block: &str, words: &[&str]| block.lines().any(|line| words.iter().any(|word| line.starts_with(word)));
     let mut cases = 0;
     for (name, block) in documented_toml() {
         assert!(block.parse::<toml::Table>().is_ok(), "{name} is not TOML");
         if starts(&block, &["op =", "extends ="]) {
-            bench.write(&format!("cases/{name}.toml"), &block);
+            sandbox.write(&format!("cases/{name}.toml"), &block);
             cases += 1;
         } else if starts(&block, &["[[failure]]"]) {
-            bench.write(&format!("cases/{name}/known-failures.toml"), &block);
+            sandbox.write(&format!("cases/{name}/known-failures.toml"), &block);
         } else if starts(&block, &["[aliases]"]) {
-            bench.write("settings.toml", &block);
-            bench.proofmark(&["devices", "--config", "settings.toml"]).expect(0, "host-cpu-0");
+            sandbox.write("settings.toml", &block);
+            sandbox.proofmark(&["devices", "--config", "settings.toml"]).expect(0, "host-cpu-0");
         }
     }
-    let checked = bench.proofmark(&["check", "--suite", "."]).text;
+    let checked = sandbox.proofmark(&["check", "--suite", "."]).text;
     let mistakes = checked.lines().filter(|line| line.starts_with("error") && !line.contains("the golden is missing"));
     assert!(cases >= proofmark::op::KINDS.len() && mistakes.count() == 0, "{cases} cases:\n{checked}");
 }
 
-fn the_schema_knows_every_operation(bench: &mut Bench) {
-    let schema: serde_json::Value = serde_json::from_str(&bench.proofmark(&["schema"]).text).unwrap();
+fn the_schema_knows_every_operation(sandbox: &mut Sandbox) {
+    let schema: serde_json::Value = serde_json::from_str(&sandbox.proofmark(&["schema"]).text).unwrap();
     for (kind, branch) in proofmark::op::KINDS.iter().zip(schema["anyOf"].as_array().unwrap()) {
         let keys = branch["properties"].as_object().unwrap();
         assert!(
@@ -129,35 +129,35 @@ fn the_schema_knows_every_operation(bench: &mut Bench) {
     }
 }
 
-fn devices_says_what_was_looked_for(bench: &mut Bench) {
-    let outcome = bench.proofmark(&["devices"]);
+fn devices_says_what_was_looked_for(sandbox: &mut Sandbox) {
+    let outcome = sandbox.proofmark(&["devices"]);
     outcome.expect(0, "host-cpu-0").expect(0, "opencl: no device").expect(0, "libascendcl.so");
     assert!(!outcome.text.contains('\x1b'));
-    let listed: serde_json::Value = serde_json::from_str(&bench.proofmark(&["devices", "--json"]).text).unwrap();
+    let listed: serde_json::Value = serde_json::from_str(&sandbox.proofmark(&["devices", "--json"]).text).unwrap();
     assert_eq!(listed[0]["id"], "host-cpu-0");
 }
 
-fn init_starts_a_working_suite(bench: &mut Bench) {
-    bench.proofmark(&["init", "my suite"]).expect(0, "proofmark run --suite 'my suite'");
-    bench.run(&["--suite", "my suite"]).outcome.expect(0, "ok: 3 passed");
-    bench.write("my suite/kernels/twice.cl", "mine");
-    bench.proofmark(&["init", "my suite"]).expect(2, "nothing was written");
-    assert_eq!(bench.read("my suite/kernels/twice.cl"), "mine");
+fn init_starts_a_working_suite(sandbox: &mut Sandbox) {
+    sandbox.proofmark(&["init", "my suite"]).expect(0, "proofmark run --suite 'my suite'");
+    sandbox.run(&["--suite", "my suite"]).outcome.expect(0, "ok: 3 passed");
+    sandbox.write("my suite/kernels/twice.cl", "mine");
+    sandbox.proofmark(&["init", "my suite"]).expect(2, "nothing was written");
+    assert_eq!(sandbox.read("my suite/kernels/twice.cl"), "mine");
 }
 
-fn windows_files_and_odd_paths_give_the_same_result(bench: &mut Bench) {
-    bench.proofmark(&["init", "clean"]).expect(0, "");
-    let clean = bench.run(&["--suite", "clean"]);
+fn windows_files_and_odd_paths_give_the_same_result(sandbox: &mut Sandbox) {
+    sandbox.proofmark(&["init", "clean"]).expect(0, "");
+    let clean = sandbox.run(&["--suite", "clean"]);
     let savings: [fn(String) -> Vec<u8>; 2] =
         [String::into_bytes, |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect()];
     for save in savings {
         for file in ["cases/twice.toml", "kernels/twice.cl"] {
-            bench.write(
+            sandbox.write(
                 &format!("é suite/{file}"),
-                save(format!("\u{feff}{}", bench.read(&format!("clean/{file}")).replace('\n', "\r\n"))),
+                save(format!("\u{feff}{}", sandbox.read(&format!("clean/{file}")).replace('\n', "\r\n"))),
             );
         }
-        let ran = bench.run(&["--suite", "é suite"]);
+        let ran = sandbox.run(&["--suite", "é suite"]);
         assert_eq!(ran.expect("group=2", Status::Pass, "").content, clean.expect("group=2", Status::Pass, "").content);
     }
 }

@@ -1,7 +1,7 @@
 use libtest_mimic::Trial;
 use proofmark::results::Status;
 
-use crate::support::{Bench, Needs, POCL, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<Trial> {
     tests![
@@ -11,7 +11,7 @@ pub fn tests() -> Vec<Trial> {
     ]
 }
 
-fn mistakes_are_explained(bench: &mut Bench) {
+fn mistakes_are_explained(sandbox: &mut Sandbox) {
     let cases = [
         "function.name = \"mad_sta\"\ntype = \"i32\"\nwidths = [5]",
         "function.name = \"mul24\"\ntype = \"i8\"",
@@ -19,12 +19,12 @@ fn mistakes_are_explained(bench: &mut Bench) {
         "function = { name = \"sin\", ulp = { f32 = nan } }\ntype = \"f32\"",
     ];
     for (number, case) in cases.iter().enumerate() {
-        bench.write(&format!("cases/{number}.toml"), format!("op = \"builtin\"\n{case}\n"));
+        sandbox.write(&format!("cases/{number}.toml"), format!("op = \"builtin\"\n{case}\n"));
     }
-    snapshot("builtin_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
+    snapshot("builtin_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
 }
 
-fn wrong_results_are_explained(bench: &mut Bench) {
+fn wrong_results_are_explained(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function = { name = "round", like = "rint" }
@@ -32,7 +32,7 @@ fn wrong_results_are_explained(bench: &mut Bench) {
         widths = [1, 2, 16]
         per_kernel = 3
     "#;
-    let ran = bench.run_case(case, "opencl");
+    let ran = sandbox.run_case(case, "opencl");
     let test = ran.expect("case", Status::Fail, "3 of 3 overloads");
     // What follows is the driver's own chatter and the command to repeat.
     let explanation: Vec<_> = test.message.as_deref().unwrap().lines().take(13).collect();
@@ -41,7 +41,7 @@ fn wrong_results_are_explained(bench: &mut Bench) {
     assert!(std::fs::read_to_string(ran.folder.join(saved)).unwrap().contains("r = round(a);"));
 }
 
-fn a_function_that_does_not_build_fails_alone(bench: &mut Bench) {
+fn a_function_that_does_not_build_fails_alone(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function = { name = "${fn}", like = "clz" }
@@ -49,12 +49,12 @@ fn a_function_that_does_not_build_fails_alone(bench: &mut Bench) {
         widths = [1]
         matrix.fn = ["no_such_function", "clz"]
     "#;
-    let ran = bench.run_case(case, "opencl");
+    let ran = sandbox.run_case(case, "opencl");
     ran.expect("fn=no_such_function", Status::Fail, "does not build");
     assert!(ran.expect("fn=clz", Status::Pass, "").evidence.notes[0].contains("built alone"));
 }
 
-fn only_mixed_lanes_expose_the_vector_sine(bench: &mut Bench) {
+fn only_mixed_lanes_expose_the_vector_sine(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function = { name = "sin", ulp = { f32 = 4 } }
@@ -63,13 +63,13 @@ fn only_mixed_lanes_expose_the_vector_sine(bench: &mut Bench) {
         magnitudes = "${lanes}"
         matrix.lanes = ["alike", "mixed"]
     "#;
-    let ran = bench.run_case(case, "opencl");
+    let ran = sandbox.run_case(case, "opencl");
     ran.expect("mixed", Status::Fail, "within 4 ulp");
     let error = ran.expect("alike", Status::Pass, "").evidence.worst_error.unwrap();
     assert!(error > 0.1 && error <= 1.0, "{error}");
 }
 
-fn what_the_device_does_not_claim_is_skipped(bench: &mut Bench) {
+fn what_the_device_does_not_claim_is_skipped(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function.name = "convert_${to}"
@@ -78,13 +78,13 @@ fn what_the_device_does_not_claim_is_skipped(bench: &mut Bench) {
         options = ["-cl-std=${std}"]
         matrix = { to = ["half", "float"], std = ["CL1.2", "CL2.0"] }
     "#;
-    let ran = bench.run_case(case, "opencl");
+    let ran = sandbox.run_case(case, "opencl");
     ran.expect("half,std=CL1.2", Status::Skip, "needs fp16");
     ran.expect("float,std=CL2.0", Status::Skip, "needs CL2.0");
     assert!(ran.expect("float,std=CL1.2", Status::Pass, "").evidence.notes.is_empty());
 }
 
-fn every_corruption_is_noticed(bench: &mut Bench) {
+fn every_corruption_is_noticed(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function = "${fn}"
@@ -92,16 +92,16 @@ fn every_corruption_is_noticed(bench: &mut Bench) {
         widths = [1]
         matrix.fn = [{ name = "isnan" }, { name = "frexp" }, { name = "exp", ulp = { f32 = 3 } }]
     "#;
-    bench.write("cases/case.toml", case);
-    bench.proofmark(&["selftest", "--suite", "cases", "--device", "opencl"]).expect(0, "3 ");
+    sandbox.write("cases/case.toml", case);
+    sandbox.proofmark(&["selftest", "--suite", "cases", "--device", "opencl"]).expect(0, "3 ");
 }
 
-fn a_write_past_an_overloads_results_is_caught(bench: &mut Bench) {
+fn a_write_past_an_overloads_results_is_caught(sandbox: &mut Sandbox) {
     let case = r#"
         op = "builtin"
         function = { name = "clz", call = "(all_r[n * vec_step(a)] = 7, clz(a))" }
         type = "u32"
         widths = [1, 2]
     "#;
-    bench.run_case(case, "opencl").expect("case", Status::Fail, "first at byte 0 past the end");
+    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "first at byte 0 past the end");
 }

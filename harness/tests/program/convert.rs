@@ -2,7 +2,7 @@
 
 use proofmark::results::Status;
 
-use crate::support::{Bench, Needs, POCL, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -59,29 +59,29 @@ entry = "${entry}"
 arguments = ["source", "source_pitch", "y", "pitch", "uv", "chroma_pitch", "width", "height"]
 "#;
 
-fn the_host_checks_the_goldens(bench: &mut Bench) {
-    let ran = bench.run(&["convert/", "--tier", "smoke"]);
+fn the_host_checks_the_goldens(sandbox: &mut Sandbox) {
+    let ran = sandbox.run(&["convert/", "--tier", "smoke"]);
     assert_eq!((ran.outcome.code, ran.count(Status::Pass)), (Some(0), 26), "{}", ran.outcome.text);
 }
 
-fn a_kernel_gives_the_hosts_digests(bench: &mut Bench) {
-    let ran = bench.run(&["convert/bars::format=yuv444,standard=bt709,range=full"]);
+fn a_kernel_gives_the_hosts_digests(sandbox: &mut Sandbox) {
+    let ran = sandbox.run(&["convert/bars::format=yuv444,standard=bt709,range=full"]);
     let [host, pocl] = ["::host", "::opencl"].map(|device| &ran.expect(device, Status::Pass, "").evidence);
     assert!(host.digests.len() == 3 && host.digests == pocl.digests && host.path != pocl.path);
 }
 
-fn a_wrong_golden_fails(bench: &mut Bench) {
-    bench.write("cases/one.toml", "op = 'convert'\nformat = 'nv12'\nsize = [3, 3]\npattern = 'ramp'\ngolden = true");
-    bench.proofmark(&["bless", "--suite", "."]).expect(0, "one.toml");
-    let run = || bench.run(&["--suite", ".", "--device", "host"]);
+fn a_wrong_golden_fails(sandbox: &mut Sandbox) {
+    sandbox.write("cases/one.toml", "op = 'convert'\nformat = 'nv12'\nsize = [3, 3]\npattern = 'ramp'\ngolden = true");
+    sandbox.proofmark(&["bless", "--suite", "."]).expect(0, "one.toml");
+    let run = || sandbox.run(&["--suite", ".", "--device", "host"]);
     let digest = run().expect("one", Status::Pass, "").evidence.digests["uv"].clone();
-    bench.write("golden/one.toml", bench.read("golden/one.toml").replace(&digest, &"0".repeat(64)));
+    sandbox.write("golden/one.toml", sandbox.read("golden/one.toml").replace(&digest, &"0".repeat(64)));
     run().expect("one", Status::Fail, "uv: the digest differs from the golden");
 }
 
-fn a_users_kernel_is_judged(bench: &mut Bench) {
-    bench.write("cases/mine.cl", KERNELS);
-    let ran = bench.run_case(USERS_CASE, "opencl");
+fn a_users_kernel_is_judged(sandbox: &mut Sandbox) {
+    sandbox.write("cases/mine.cl", KERNELS);
+    let ran = sandbox.run_case(USERS_CASE, "opencl");
     assert!(ran.expect("=right", Status::Pass, "").evidence.worst_error.is_some());
     ran.expect("=one_pitch", Status::Fail, "uv: 34 bytes changed outside its 2 rows of 34 bytes, first at row 0");
     ran.expect("=overruns", Status::Fail, "outside its 3 rows of 33 bytes, first at row 0, column 33");
@@ -95,9 +95,9 @@ fn a_users_kernel_is_judged(bench: &mut Bench) {
     snapshot("convert_unwritten_chroma", &account.collect::<Vec<_>>().join("\n"));
 }
 
-fn mistakes_are_explained(bench: &mut Bench) {
+fn mistakes_are_explained(sandbox: &mut Sandbox) {
     let case = "op = 'convert'\nformat = 'nv12'\nsize = [64, 64]\npattern = 'all-colours'\ntolerance = 90\n\
                 [kernel]\nentry = 'k'\narguments = ['source', 'y', 'u', 'v']\ncuda = 'absent.cu'";
-    bench.write("bad.toml", case);
-    snapshot("convert_mistakes", &bench.proofmark(&["check", "--suite", "bad.toml"]).expect(2, "4 mistakes").text);
+    sandbox.write("bad.toml", case);
+    snapshot("convert_mistakes", &sandbox.proofmark(&["check", "--suite", "bad.toml"]).expect(2, "4 mistakes").text);
 }

@@ -1,6 +1,6 @@
 //! Small cases for tests of the harness itself.
 
-use crate::support::{Bench, example};
+use crate::support::{Sandbox, example};
 
 /// Writes each work-item's number plus one. The faulty layer strikes at 13 work-items.
 pub fn counting(sizes: &str) -> String {
@@ -30,10 +30,10 @@ pub fn copying(sizes: &str) -> String {
 }
 
 /// Puts the faulty layer between the program and the real driver, over sizes 12, 13 and 14.
-pub fn misbehave(bench: &mut Bench, fault: &str) {
-    bench.set("OPENCL_LAYERS", example("libfaulty_layer.so"));
-    bench.set("FAULT", fault);
-    bench.write("suite/cases/count.toml", counting("[12, 13, 14]"));
+pub fn misbehave(sandbox: &mut Sandbox, fault: &str) {
+    sandbox.set("OPENCL_LAYERS", example("libfaulty_layer.so"));
+    sandbox.set("FAULT", fault);
+    sandbox.write("suite/cases/count.toml", counting("[12, 13, 14]"));
 }
 
 /// Takes out of a run's output what differs between machines and runs.

@@ -4,7 +4,7 @@ pub mod made_up;
 mod page;
 mod verdicts;
 
-use crate::support::{Bench, Needs, POCL, Ran, project, tests};
+use crate::support::{Needs, POCL, Ran, Sandbox, project, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     let real = tests![
@@ -15,14 +15,14 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
 }
 
 /// Runs these of the defect cases. One of the others hangs PoCL, and is run apart with a short limit.
-fn defects(bench: &Bench, out: &str, arguments: &[&str]) {
+fn defects(sandbox: &Sandbox, out: &str, arguments: &[&str]) {
     let suite = project("cases/defects");
     let common = ["run", "--no-rerun", "--out", out, "--suite", suite.to_str().unwrap()];
-    let outcome = bench.proofmark(&[&common, arguments].concat());
+    let outcome = sandbox.proofmark(&[&common, arguments].concat());
     assert!(matches!(outcome.code, Some(0 | 1)), "{}", outcome.text);
 }
 
-fn pocl_3_to_7_is_blocked(bench: &mut Bench) {
+fn pocl_3_to_7_is_blocked(sandbox: &mut Sandbox) {
     const HANGS: &str = "leader_loop_ends";
     let cases = std::fs::read_dir(project("cases/defects")).unwrap();
     let cases: Vec<_> =
@@ -30,13 +30,13 @@ fn pocl_3_to_7_is_blocked(bench: &mut Bench) {
     let others: Vec<_> =
         cases.iter().map(String::as_str).filter(|case| ![HANGS, "known-failures"].contains(case)).collect();
     for (side, driver) in [("before", "pocl-3.1"), ("after", "pocl-7.1")] {
-        bench.use_drivers(&[driver]);
-        defects(bench, &format!("{side}/quick"), &[&others[..], &["--device", "opencl"]].concat());
-        defects(bench, &format!("{side}/hang"), &[HANGS, "--device", "opencl", "--timeout", "2"]);
+        sandbox.use_drivers(&[driver]);
+        defects(sandbox, &format!("{side}/quick"), &[&others[..], &["--device", "opencl"]].concat());
+        defects(sandbox, &format!("{side}/hang"), &[HANGS, "--device", "opencl", "--timeout", "2"]);
     }
-    let outcome = bench.proofmark(&["compare", "before", "after", "--json", "gate.json"]);
+    let outcome = sandbox.proofmark(&["compare", "before", "after", "--json", "gate.json"]);
     outcome.expect(1, "Blocked: 1 regressed").expect(1, "3.1+debian");
-    let verdict = made_up::json(bench, "gate.json");
+    let verdict = made_up::json(sandbox, "gate.json");
     let change = |case: &str| {
         let tests = verdict["tests"].as_array().unwrap();
         tests.iter().find(|test| test["name"].as_str().unwrap().contains(case)).unwrap()["change"].as_str().unwrap()
@@ -63,28 +63,36 @@ args = ["x", "y"]
 opencl_source = "kernel void k(global const int *x, global int *y) { y[get_global_id(0)] = 2 * x[get_global_id(0)]; }"
 "#;
 
-fn compare(bench: &Bench, before: &Ran, after: &Ran) -> crate::support::Outcome {
-    bench.proofmark(&["compare", before.folder.to_str().unwrap(), after.folder.to_str().unwrap()])
+fn compare(sandbox: &Sandbox, before: &Ran, after: &Ran) -> crate::support::Outcome {
+    sandbox.proofmark(&["compare", before.folder.to_str().unwrap(), after.folder.to_str().unwrap()])
 }
 
-fn the_same_driver_passes_ten_times(bench: &mut Bench) {
-    bench.write("timed.toml", TIMED);
+fn the_same_driver_passes_ten_times(sandbox: &mut Sandbox) {
+    sandbox.write("timed.toml", TIMED);
     let failing = project("cases/defects/switch_before_barrier.toml");
     let run = || {
-        bench.run(&["--suite", "timed.toml", "--suite", failing.to_str().unwrap(), "--device", "opencl", "--no-rerun"])
+        sandbox.run(&[
+            "--suite",
+            "timed.toml",
+            "--suite",
+            failing.to_str().unwrap(),
+            "--device",
+            "opencl",
+            "--no-rerun",
+        ])
     };
     let before = run();
     assert_eq!(before.results.tests.iter().filter(|test| test.evidence.timing.is_some()).count(), 2);
     for _ in 0..10 {
-        compare(bench, &before, &run()).expect(0, "nothing in the stack changed").expect(0, "1 failing in both");
+        compare(sandbox, &before, &run()).expect(0, "nothing in the stack changed").expect(0, "1 failing in both");
     }
 }
 
-fn a_vanished_driver_is_blocked(bench: &mut Bench) {
-    bench.write("timed.toml", TIMED);
-    let before = bench.run(&["--suite", "timed.toml"]);
-    bench.use_drivers(&[]);
-    let after = bench.run(&["--suite", "timed.toml"]);
+fn a_vanished_driver_is_blocked(sandbox: &mut Sandbox) {
+    sandbox.write("timed.toml", TIMED);
+    let before = sandbox.run(&["--suite", "timed.toml"]);
+    sandbox.use_drivers(&[]);
+    let after = sandbox.run(&["--suite", "timed.toml"]);
     after.outcome.expect(0, "no accelerator");
-    compare(bench, &before, &after).expect(1, "opencl-pocl-0: the device is gone").expect(1, "Blocked: 2 lost");
+    compare(sandbox, &before, &after).expect(1, "opencl-pocl-0: the device is gone").expect(1, "Blocked: 2 lost");
 }

@@ -10,7 +10,7 @@ use proofmark::device::{Device, DeviceInfo};
 use proofmark::results::Status;
 use proofmark::suite::{Options, Suite};
 
-use crate::support::{Bench, Needs, POCL, Ran, snapshot, tests};
+use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -60,23 +60,23 @@ ENTRY(in_padding, IN_PADDING) ENTRY(changes_a, CHANGES_A)
 ";
 
 /// Runs a case over a folder of these kernels. `keys` ends in a `[matrix]`.
-fn run_overlays(bench: &Bench, kernels: &[&str], keys: &str) -> Ran {
-    bench.write("cases/folder/all.cl", KERNELS);
+fn run_overlays(sandbox: &Sandbox, kernels: &[&str], keys: &str) -> Ran {
+    sandbox.write("cases/folder/all.cl", KERNELS);
     for kernel in kernels {
         let description = format!(
             r#"{{"kernel_name": "{kernel}", "source": "all.cl", "types": ["f16", "f32"], "conditions": ["k > 1"],
                 "global_size": ["n", "m"], "local_size": [1, 1], "argument_order": ["a", "b", "c", "k", "m", "n", "ldc"]}}"#
         );
-        bench.write(&format!("cases/folder/{kernel}.json"), description);
+        sandbox.write(&format!("cases/folder/{kernel}.json"), description);
     }
     let case =
         format!("op = 'gemm'\nimplementation = '${{kernel.path}}'\n{keys}\nkernel = {{ files = 'folder/*.json' }}");
-    bench.run_case(&case, "opencl")
+    sandbox.run_case(&case, "opencl")
 }
 
-fn planted_faults_fail(bench: &mut Bench) {
+fn planted_faults_fail(sandbox: &mut Sandbox) {
     let kernels = ["right", "last_step", "square_only", "reads_c", "skips_one", "in_padding", "changes_a"];
-    let ran = run_overlays(bench, &kernels, "shape = ['m', 3, 6]\npadding = [0, 0, 2]\n[matrix]\nm = [3, 4]");
+    let ran = run_overlays(sandbox, &kernels, "shape = ['m', 3, 6]\npadding = [0, 0, 2]\n[matrix]\nm = [3, 4]");
     ran.expect("m=4,kernel=right", Status::Pass, "");
     ran.expect("m=4,kernel=last_step", Status::Fail, "12 of 12 elements differ");
     ran.expect("m=4,kernel=reads_c", Status::Fail, "NaN came in");
@@ -90,9 +90,9 @@ fn planted_faults_fail(bench: &mut Bench) {
     snapshot("gemm_square_only", &account.collect::<Vec<_>>().join("\n"));
 }
 
-fn narrower_arithmetic_fails(bench: &mut Bench) {
+fn narrower_arithmetic_fails(sandbox: &mut Sandbox) {
     let keys = "type = '${type}'\ndata = '${data}'\nshape = [8, 8, 40]\n[matrix]\ntype = ['f16', 'f32']\ndata = ['wide', 'real']";
-    let ran = run_overlays(bench, &["right", "tf32", "f16_sums"], keys);
+    let ran = run_overlays(sandbox, &["right", "tf32", "f16_sums"], keys);
     for (data, rule) in [("wide", "(exact)"), ("real", "(within the forward error bound)")] {
         for (element, fault) in [("f32", "tf32"), ("f16", "f16_sums")] {
             ran.expect(&format!("type={element},data={data},kernel=right"), Status::Pass, "");
@@ -101,9 +101,9 @@ fn narrower_arithmetic_fails(bench: &mut Bench) {
     }
 }
 
-fn overlays_stand_side_by_side(bench: &mut Bench) {
+fn overlays_stand_side_by_side(sandbox: &mut Sandbox) {
     let keys = "shape = [4, 4, 'k']\nalpha = 'alpha'\n[matrix]\nk = [1, 8]\nalpha = [1, 2]";
-    let ran = run_overlays(bench, &["right", "last_step"], keys);
+    let ran = run_overlays(sandbox, &["right", "last_step"], keys);
     ran.expect("k=1,alpha=1,kernel=right", Status::Skip, "the kernel needs k > 1");
     ran.expect("k=8,alpha=2,kernel=right", Status::Skip, "the kernel needs alpha = 1");
     for (kernel, status) in [("right", Status::Pass), ("last_step", Status::Fail)] {
@@ -120,17 +120,17 @@ fn overlays_stand_side_by_side(bench: &mut Bench) {
     );
 }
 
-fn a_minimum_rate_is_held(bench: &mut Bench) {
+fn a_minimum_rate_is_held(sandbox: &mut Sandbox) {
     let case =
         "op = 'gemm'\nshape = [9, 9, 9]\ntiming = { repeat = 2, min_gflops = 'least' }\n[matrix]\nleast = [0, 999999]";
-    let ran = bench.run_case(case, "host");
+    let ran = sandbox.run_case(case, "host");
     assert_eq!(ran.expect("least=0", Status::Pass, "").evidence.timing.as_ref().unwrap().samples.len(), 2);
     ran.expect("least=999999", Status::Fail, "too slow");
 }
 
-fn rusticl_cuts_a_long_sum_short(bench: &mut Bench) {
+fn rusticl_cuts_a_long_sum_short(sandbox: &mut Sandbox) {
     let case = "op = 'gemm'\nimplementation = 'clblast'\nshape = [4, 4, 2_000_000]\ndata = 'ones'\ntimeout = 200\ntiming.repeat = 0";
-    bench.run_case(case, "opencl").expect("case", Status::Fail, "expected 2000000.0 (0x49f42400), got 10485");
+    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "expected 2000000.0 (0x49f42400), got 10485");
 }
 
 /// The host device, but for one element of each product.
@@ -165,9 +165,9 @@ impl Gemm for OffByOne {
     }
 }
 
-fn one_wrong_element_in_4096_cubed_is_located(bench: &mut Bench) {
-    bench.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
-    let suite = Suite::load(&[bench.path("large.toml")], &Options::default(), &|_| true).unwrap();
+fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
+    sandbox.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
+    let suite = Suite::load(&[sandbox.path("large.toml")], &Options::default(), &|_| true).unwrap();
     let device = OffByOne((backend::HOST.open)(0).unwrap());
     let info = device.describe().unwrap();
     let settings = Settings::default();
@@ -182,15 +182,15 @@ fn one_wrong_element_in_4096_cubed_is_located(bench: &mut Bench) {
     );
 }
 
-fn mistakes_are_explained(bench: &mut Bench) {
+fn mistakes_are_explained(sandbox: &mut Sandbox) {
     let overlay = |size: &str, letter: &str| {
         format!(r#"{{"kernel_name": "k", "global_size": ["{size}"], "argument_order": ["a", "b", "c", "{letter}"]}}"#)
     };
     for (name, description) in
         [("letter", overlay("n", "q")), ("size", overlay("w/4", "k")), ("alone", overlay("n", "k"))]
     {
-        bench.write(&format!("cases/{name}.json"), description);
-        bench.write(
+        sandbox.write(&format!("cases/{name}.json"), description);
+        sandbox.write(
             &format!("cases/{name}.toml"),
             format!("op = 'gemm'\nshape = [4, 4, 4]\nimplementation = '{name}.json'"),
         );
@@ -202,7 +202,7 @@ fn mistakes_are_explained(bench: &mut Bench) {
         ("inexact", "shape = [4, 4, 4]\nbeta = 0.5\ntuning.XgemmDirect = { WGD = 8, KWD = 1 }"),
     ];
     for (name, keys) in cases {
-        bench.write(&format!("cases/{name}.toml"), format!("op = 'gemm'\n{keys}"));
+        sandbox.write(&format!("cases/{name}.toml"), format!("op = 'gemm'\n{keys}"));
     }
-    snapshot("gemm_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "12 mistakes").text);
+    snapshot("gemm_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "12 mistakes").text);
 }

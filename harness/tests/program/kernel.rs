@@ -2,7 +2,7 @@
 
 use proofmark::results::Status;
 
-use crate::support::{Bench, Needs, POCL, Ran, snapshot, tests};
+use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -28,16 +28,16 @@ COPY(changes_input, o[i] = x[i]++; return)
 
 const FLOATS: &str = r#"type = "f32", values = [1, 2, 3, 4]"#;
 
-fn case(bench: &Bench, entry: &str, input: &str, output: &str) -> String {
-    bench.write("cases/copy.cl", KERNELS);
+fn case(sandbox: &Sandbox, entry: &str, input: &str, output: &str) -> String {
+    sandbox.write("cases/copy.cl", KERNELS);
     format!(
         "op = 'kernel'\ninputs.x = {{ {input} }}\noutputs.o = {{ {output} }}\n\
          [kernel]\nopencl = 'copy.cl'\nentry = '{entry}'\nglobal = [4]\nargs = ['o', 'x']\n"
     )
 }
 
-fn run(bench: &Bench, entry: &str, input: &str, output: &str) -> Ran {
-    bench.run_case(&case(bench, entry, input, output), "opencl")
+fn run(sandbox: &Sandbox, entry: &str, input: &str, output: &str) -> Ran {
+    sandbox.run_case(&case(sandbox, entry, input, output), "opencl")
 }
 
 /// The message of the one test, which must have failed, without the command that repeats it.
@@ -48,14 +48,14 @@ fn failure(ran: &Ran) -> String {
     message.lines().filter(|line| !line.contains("proofmark run")).map(|line| format!("{line}\n")).collect()
 }
 
-fn wrong_value(bench: &mut Bench) {
-    run(bench, "right", FLOATS, FLOATS).expect("case", Status::Pass, "");
-    let ran = run(bench, "one_more", FLOATS, FLOATS);
+fn wrong_value(sandbox: &mut Sandbox) {
+    run(sandbox, "right", FLOATS, FLOATS).expect("case", Status::Pass, "");
+    let ran = run(sandbox, "one_more", FLOATS, FLOATS);
     snapshot("kernel_wrong_value", &failure(&ran));
     let saved = std::fs::read(ran.folder.join(&ran.results.tests[0].evidence.files[0])).unwrap();
     assert_eq!(saved, [1.0, 2.0, 3f32.next_up(), 4.0].map(f32::to_le_bytes).concat());
 
-    let close = run(bench, "one_more", FLOATS, &format!("{FLOATS}, ulp = 4"));
+    let close = run(sandbox, "one_more", FLOATS, &format!("{FLOATS}, ulp = 4"));
     assert_eq!(close.expect("case", Status::Pass, "").evidence.worst_error, Some(0.25));
 }
 
@@ -66,13 +66,13 @@ fn digest_of(values: [f32; 4]) -> String {
     )
 }
 
-fn wrong_digest(bench: &mut Bench) {
+fn wrong_digest(sandbox: &mut Sandbox) {
     let digest = digest_of([1.0, 2.0, 3.0, 4.0]);
-    run(bench, "right", FLOATS, &digest).expect("case", Status::Pass, "");
-    snapshot("kernel_wrong_digest", &failure(&run(bench, "one_more", FLOATS, &digest)));
+    run(sandbox, "right", FLOATS, &digest).expect("case", Status::Pass, "");
+    snapshot("kernel_wrong_digest", &failure(&run(sandbox, "one_more", FLOATS, &digest)));
 }
 
-fn unwritten_element(bench: &mut Bench) {
+fn unwritten_element(sandbox: &mut Sandbox) {
     let first_poison = f32::from_bits(0xa5a5_a5a5);
     let expectations = [
         FLOATS.to_string(),
@@ -80,40 +80,40 @@ fn unwritten_element(bench: &mut Bench) {
         digest_of([1.0, 2.0, first_poison, 4.0]),
         "type = 'f32', values = [1, 2, nan, 4]".into(),
     ];
-    let messages = expectations.map(|output| failure(&run(bench, "leaves_one", FLOATS, &output)));
+    let messages = expectations.map(|output| failure(&run(sandbox, "leaves_one", FLOATS, &output)));
     assert!(messages.iter().all(|message| message.contains("1 of 4 elements were never written: [2]")), "{messages:?}");
     snapshot("kernel_unwritten", &messages.join("\n"));
 }
 
-fn poison_as_a_true_result(bench: &mut Bench) {
+fn poison_as_a_true_result(sandbox: &mut Sandbox) {
     let poisons = "type = 'u32', shape = [4], cycle = [0xa5a5a5a5, 0x5a5a5a5a]";
-    run(bench, "right", poisons, poisons).expect("case", Status::Pass, "");
+    run(sandbox, "right", poisons, poisons).expect("case", Status::Pass, "");
 }
 
-fn writes_out_of_bounds(bench: &mut Bench) {
-    let messages =
-        ["past_the_end", "before_the_start", "past_an_input"].map(|entry| failure(&run(bench, entry, FLOATS, FLOATS)));
+fn writes_out_of_bounds(sandbox: &mut Sandbox) {
+    let messages = ["past_the_end", "before_the_start", "past_an_input"]
+        .map(|entry| failure(&run(sandbox, entry, FLOATS, FLOATS)));
     snapshot("kernel_out_of_bounds", &messages.join("\n"));
 
-    let plain = bench.run_case(&(case(bench, "past_the_end", FLOATS, FLOATS) + "leading_guard = false"), "opencl");
+    let plain = sandbox.run_case(&(case(sandbox, "past_the_end", FLOATS, FLOATS) + "leading_guard = false"), "opencl");
     assert_eq!(plain.expect("case", Status::Fail, "past the end").evidence.notes, ["buffers have no leading guard"]);
 }
 
-fn changed_input(bench: &mut Bench) {
-    snapshot("kernel_changed_input", &failure(&run(bench, "changes_input", FLOATS, FLOATS)));
+fn changed_input(sandbox: &mut Sandbox) {
+    snapshot("kernel_changed_input", &failure(&run(sandbox, "changes_input", FLOATS, FLOATS)));
 }
 
-fn nan_and_infinity_against_numbers(bench: &mut Bench) {
+fn nan_and_infinity_against_numbers(sandbox: &mut Sandbox) {
     let output = "type = 'f32', values = [1, 'max', nan, inf], relative = 1e9, ulp = 1e10";
     snapshot(
         "kernel_nan_and_infinity",
-        &failure(&run(bench, "right", "type = 'f32', values = [nan, inf, 1, 'max']", output)),
+        &failure(&run(sandbox, "right", "type = 'f32', values = [nan, inf, 1, 'max']", output)),
     );
 }
 
-fn sign_of_zero(bench: &mut Bench) {
+fn sign_of_zero(sandbox: &mut Sandbox) {
     let ran = run(
-        bench,
+        sandbox,
         "right",
         "type = 'f32', values = [0.0, -0.0, 0.0, -0.0]",
         "type = 'f32', values = [0.0, 0.0, -0.0, -0.0]",
@@ -121,18 +121,18 @@ fn sign_of_zero(bench: &mut Bench) {
     snapshot("kernel_sign_of_zero", &failure(&ran));
 }
 
-fn nan_bits(bench: &mut Bench) {
+fn nan_bits(sandbox: &mut Sandbox) {
     let nans = "type = 'f32', shape = [4], fill = nan";
-    run(bench, "one_more", nans, nans).expect("case", Status::Pass, "");
-    run(bench, "one_more", nans, &format!("{nans}, nan_bits = true")).expect("case", Status::Fail, "0x7fc00001");
+    run(sandbox, "one_more", nans, nans).expect("case", Status::Pass, "");
+    run(sandbox, "one_more", nans, &format!("{nans}, nan_bits = true")).expect("case", Status::Fail, "0x7fc00001");
 }
 
-fn kernel_that_does_not_build(bench: &mut Bench) {
-    let case = case(bench, "right", FLOATS, FLOATS);
-    bench.write("cases/copy.cl", "kernel void right(global uint *o, global uint *x) { o[0] = missing; }");
+fn kernel_that_does_not_build(sandbox: &mut Sandbox) {
+    let case = case(sandbox, "right", FLOATS, FLOATS);
+    sandbox.write("cases/copy.cl", "kernel void right(global uint *o, global uint *x) { o[0] = missing; }");
     // The log names a temporary file and the processor.
     let local = regex_lite::Regex::new(r"\S*\.cl\b|Device .* failed").unwrap();
-    snapshot("kernel_does_not_build", &local.replace_all(&failure(&bench.run_case(&case, "opencl")), "[...]"));
+    snapshot("kernel_does_not_build", &local.replace_all(&failure(&sandbox.run_case(&case, "opencl")), "[...]"));
 }
 
 fn npy(descr: &str, fortran_order: &str, values: [[u8; 4]; 4]) -> Vec<u8> {
@@ -140,43 +140,46 @@ fn npy(descr: &str, fortran_order: &str, values: [[u8; 4]; 4]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), &values.concat()].concat()
 }
 
-fn files_in_every_layout(bench: &mut Bench) {
+fn files_in_every_layout(sandbox: &mut Sandbox) {
     let rows = [1.0, 2.0, 3.0, 4.0];
     let columns = [1.0, 3.0, 2.0, 4.0];
-    bench.write("cases/little.npy", npy("<f4", "False", rows.map(f32::to_le_bytes)));
-    bench.write("cases/big.npy", npy(">f4", "False", rows.map(f32::to_be_bytes)));
-    bench.write("cases/fortran.npy", npy("<f4", "True", columns.map(f32::to_le_bytes)));
-    bench.write("cases/big_fortran.npy", npy(">f4", "True", columns.map(f32::to_be_bytes)));
-    bench.write("cases/transposed.npy", npy("<f4", "True", rows.map(f32::to_le_bytes)));
-    bench.write("cases/raw.bin", rows.map(f32::to_le_bytes).concat());
+    sandbox.write("cases/little.npy", npy("<f4", "False", rows.map(f32::to_le_bytes)));
+    sandbox.write("cases/big.npy", npy(">f4", "False", rows.map(f32::to_be_bytes)));
+    sandbox.write("cases/fortran.npy", npy("<f4", "True", columns.map(f32::to_le_bytes)));
+    sandbox.write("cases/big_fortran.npy", npy(">f4", "True", columns.map(f32::to_be_bytes)));
+    sandbox.write("cases/transposed.npy", npy("<f4", "True", rows.map(f32::to_le_bytes)));
+    sandbox.write("cases/raw.bin", rows.map(f32::to_le_bytes).concat());
     let matrix =
         "[matrix]\nfile = ['little.npy', 'big.npy', 'fortran.npy', 'big_fortran.npy', 'raw.bin', 'transposed.npy']";
     let from_file = "type = 'f32', file = '${file}'";
     for (input, output) in [(from_file, FLOATS), (FLOATS, from_file)] {
-        let ran = bench.run_case(&(case(bench, "right", input, output) + matrix), "opencl");
+        let ran = sandbox.run_case(&(case(sandbox, "right", input, output) + matrix), "opencl");
         ran.expect("transposed", Status::Fail, "2 of 4 elements differ");
         assert_eq!(ran.count(Status::Pass), 5);
     }
 }
 
-fn golden_from_a_reference(bench: &mut Bench) {
+fn golden_from_a_reference(sandbox: &mut Sandbox) {
     let output = "type = 'f32', reference = { name = 'copy', args = ['x'] }, golden = true";
-    bench.write("cases/case.toml", case(bench, "${entry}", FLOATS, output) + "[matrix]\nentry = ['right', 'one_more']");
-    bench.proofmark(&["bless", "--suite", "."]).expect(0, "");
-    let ran = bench.run(&["--suite", ".", "--device", "opencl", "--no-rerun"]);
+    sandbox.write(
+        "cases/case.toml",
+        case(sandbox, "${entry}", FLOATS, output) + "[matrix]\nentry = ['right', 'one_more']",
+    );
+    sandbox.proofmark(&["bless", "--suite", "."]).expect(0, "");
+    let ran = sandbox.run(&["--suite", ".", "--device", "opencl", "--no-rerun"]);
     ran.expect("right", Status::Pass, "");
     ran.expect("one_more", Status::Fail, "differs from the golden");
     ran.expect("one_more", Status::Fail, "[2] expected 3.0");
 }
 
-fn launches_are_timed_together(bench: &mut Bench) {
+fn launches_are_timed_together(sandbox: &mut Sandbox) {
     let more = "bytes = 96\n[[launch]]\nentry = 'leaves_one'\n[[launch]]\ntimes = 2\n[timing]\nrepeat = 3";
-    let ran = bench.run_case(&(case(bench, "right", FLOATS, FLOATS) + more), "opencl");
+    let ran = sandbox.run_case(&(case(sandbox, "right", FLOATS, FLOATS) + more), "opencl");
     let timing = ran.expect("case", Status::Pass, "").evidence.timing.as_ref().unwrap();
     assert_eq!((timing.samples.len(), timing.gbps), (3, Some(96.0 / timing.median().unwrap() / 1e9)));
 }
 
-fn mistakes_are_reported_together(bench: &mut Bench) {
+fn mistakes_are_reported_together(sandbox: &mut Sandbox) {
     let case = r#"op = "kernel"
 
 [kernel]
@@ -196,6 +199,6 @@ out = { type = "f32", shape = [4], fill = 0, ramp = {} }
 hashed = { type = "f32", shape = [4], golden = true, ulp = 1 }
 blank = { type = "f32", shape = [4] }
 "#;
-    bench.write("case.toml", case);
-    snapshot("kernel_mistakes", &bench.proofmark(&["check", "--suite", "case.toml"]).expect(2, "mistakes").text);
+    sandbox.write("case.toml", case);
+    snapshot("kernel_mistakes", &sandbox.proofmark(&["check", "--suite", "case.toml"]).expect(2, "mistakes").text);
 }

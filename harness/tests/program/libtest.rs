@@ -3,7 +3,7 @@
 use proofmark::results::{Run, Status};
 
 use crate::fixtures::{copying, counting, miscounting};
-use crate::support::{Bench, Needs, Outcome, POCL, example, tests};
+use crate::support::{Needs, Outcome, POCL, Sandbox, example, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -12,82 +12,83 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     ]
 }
 
-fn target(bench: &Bench, arguments: &[&str]) -> Outcome {
-    Outcome::of(bench.command(example("own_suite")).args(arguments))
+fn target(sandbox: &Sandbox, arguments: &[&str]) -> Outcome {
+    Outcome::of(sandbox.command(example("own_suite")).args(arguments))
 }
 
-fn absent_apis_are_ignored_with_their_reason(bench: &mut Bench) {
-    bench.write("suite/copy.toml", copying("[4]"));
-    let outcome = target(bench, &[]);
+fn absent_apis_are_ignored_with_their_reason(sandbox: &mut Sandbox) {
+    sandbox.write("suite/copy.toml", copying("[4]"));
+    let outcome = target(sandbox, &[]);
     outcome
         .expect(0, "ignored (no opencl device: ")
         .expect(0, "2 passed; 0 failed; 2 ignored")
         .expect(0, "no accelerator was tested");
-    bench.write("suite/copy.toml", "op = 'cpoy'");
-    target(bench, &[]).expect(101, "did you mean `copy`");
+    sandbox.write("suite/copy.toml", "op = 'cpoy'");
+    target(sandbox, &[]).expect(101, "did you mean `copy`");
 }
 
-fn a_required_api_fails_whatever_the_filter(bench: &mut Bench) {
-    bench.write("suite/copy.toml", copying("[4]"));
-    bench.set("PROOFMARK_REQUIRE", "host,opencl");
+fn a_required_api_fails_whatever_the_filter(sandbox: &mut Sandbox) {
+    sandbox.write("suite/copy.toml", copying("[4]"));
+    sandbox.set("PROOFMARK_REQUIRE", "host,opencl");
     for filter in ["", "host", "::opencl"] {
-        target(bench, &[filter]).expect(101, "is required");
+        target(sandbox, &[filter]).expect(101, "is required");
     }
 }
 
-fn variables_do_what_flags_do(bench: &mut Bench) {
-    bench.write("suite/copy.toml", copying("[4]"));
-    bench.write("suite/more.toml", format!("tier = 'standard'\n{}", copying("[4]")));
+fn variables_do_what_flags_do(sandbox: &mut Sandbox) {
+    sandbox.write("suite/copy.toml", copying("[4]"));
+    sandbox.write("suite/more.toml", format!("tier = 'standard'\n{}", copying("[4]")));
     [("PROOFMARK_DEVICE", "host"), ("PROOFMARK_TIER", "smoke"), ("PROOFMARK_OUT", "out")]
         .iter()
-        .for_each(|(name, value)| bench.set(name, value));
-    target(bench, &[]).expect(0, "2 passed; 0 failed; 0 ignored");
-    assert_eq!(Run::load(&bench.path("out")).unwrap().tests[0].name, "copy::n=4::host-cpu-0");
-    target(bench, &[]).expect(101, "already holds a run");
+        .for_each(|(name, value)| sandbox.set(name, value));
+    target(sandbox, &[]).expect(0, "2 passed; 0 failed; 0 ignored");
+    assert_eq!(Run::load(&sandbox.path("out")).unwrap().tests[0].name, "copy::n=4::host-cpu-0");
+    target(sandbox, &[]).expect(101, "already holds a run");
 }
 
-fn write_mixed_suite(bench: &mut Bench) {
-    bench.set("PROOFMARK_DEVICE", "opencl");
-    bench.write("suite/right.toml", counting("[4]"));
-    bench.write("suite/wrong.toml", miscounting("[1, 2]"));
-    bench.write("suite/half.toml", format!("requires = ['fp16']\n{}", counting("[4]")));
-    bench.write(
+fn write_mixed_suite(sandbox: &mut Sandbox) {
+    sandbox.set("PROOFMARK_DEVICE", "opencl");
+    sandbox.write("suite/right.toml", counting("[4]"));
+    sandbox.write("suite/wrong.toml", miscounting("[1, 2]"));
+    sandbox.write("suite/half.toml", format!("requires = ['fp16']\n{}", counting("[4]")));
+    sandbox.write(
         "suite/known-failures.toml",
         "failure = [{ test = 'wrong::n=1', device = 'pocl', status = 'fail', reason = 'off by one' }]",
     );
 }
 
-fn failures_fail_and_known_ones_are_no_pass(bench: &mut Bench) {
-    write_mixed_suite(bench);
-    target(bench, &[])
+fn failures_fail_and_known_ones_are_no_pass(sandbox: &mut Sandbox) {
+    write_mixed_suite(sandbox);
+    target(sandbox, &[])
         .expect(101, "2 passed; 1 failed; 2 ignored")
         .expect(101, "ignored (known failure (fail): off by one");
 }
 
-fn start_nextest(bench: &mut Bench) -> String {
-    write_mixed_suite(bench);
-    bench.set("NEXTEST", "1");
-    bench.set("NEXTEST_RUN_ID", bench.path(""));
-    target(bench, &["--list", "--format", "terse", "--ignored"]).text
+fn start_nextest(sandbox: &mut Sandbox) -> String {
+    write_mixed_suite(sandbox);
+    sandbox.set("NEXTEST", "1");
+    sandbox.set("NEXTEST_RUN_ID", sandbox.path(""));
+    target(sandbox, &["--list", "--format", "terse", "--ignored"]).text
 }
 
-fn nextest_sees_no_skip_as_a_pass(bench: &mut Bench) {
-    assert_eq!(start_nextest(bench), "half::n=4::opencl-pocl-0: test\nwrong::n=1::opencl-pocl-0: test\n");
-    bench.set("PROOFMARK_OUT", "out");
-    target(bench, &["--exact", "right::n=4::opencl-pocl-0", "--nocapture"]).expect(0, "1 passed");
-    target(bench, &["--exact", "wrong::n=2::opencl-pocl-0", "--nocapture"]).expect(101, "1 failed");
-    target(bench, &["--exact", "half::n=4::opencl-pocl-0", "--nocapture", "--ignored"]).expect(101, "this is no pass");
-    let run = Run::load(&bench.path("out")).unwrap();
+fn nextest_sees_no_skip_as_a_pass(sandbox: &mut Sandbox) {
+    assert_eq!(start_nextest(sandbox), "half::n=4::opencl-pocl-0: test\nwrong::n=1::opencl-pocl-0: test\n");
+    sandbox.set("PROOFMARK_OUT", "out");
+    target(sandbox, &["--exact", "right::n=4::opencl-pocl-0", "--nocapture"]).expect(0, "1 passed");
+    target(sandbox, &["--exact", "wrong::n=2::opencl-pocl-0", "--nocapture"]).expect(101, "1 failed");
+    target(sandbox, &["--exact", "half::n=4::opencl-pocl-0", "--nocapture", "--ignored"])
+        .expect(101, "this is no pass");
+    let run = Run::load(&sandbox.path("out")).unwrap();
     let statuses: Vec<_> = run.tests.iter().map(|test| test.status).collect();
     assert_eq!((run.finished, statuses), (true, vec![Status::Skip, Status::Skip, Status::Pass, Status::Fail]));
 }
 
-fn a_listed_test_whose_device_is_gone_fails(bench: &mut Bench) {
-    start_nextest(bench);
-    bench.use_drivers(&[]);
+fn a_listed_test_whose_device_is_gone_fails(sandbox: &mut Sandbox) {
+    start_nextest(sandbox);
+    sandbox.use_drivers(&[]);
     let test = ["--exact", "right::n=4::opencl-pocl-0", "--nocapture"];
-    target(bench, &test).expect(101, "device is gone");
+    target(sandbox, &test).expect(101, "device is gone");
     // The same holds where the listing could leave no note.
-    bench.set("NEXTEST_RUN_ID", "");
-    target(bench, &test).expect(101, "device is gone");
+    sandbox.set("NEXTEST_RUN_ID", "");
+    target(sandbox, &test).expect(101, "device is gone");
 }

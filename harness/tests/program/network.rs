@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use proofmark::results::Status::{Crash, Fail, Pass, Skip};
 
-use crate::support::{Bench, Needs, Ran, snapshot, tests};
+use crate::support::{Needs, Ran, Sandbox, snapshot, tests};
 
 /// The folder into which ci/install-npu-simulator.sh has put both versions.
 const NPU: &str = "PROOFMARK_TEST_NPU";
@@ -43,7 +43,7 @@ fn folder(variable: &str) -> PathBuf {
 }
 
 /// Puts these simulated devices, and no other, in the runner's settings.
-fn simulate(bench: &Bench, devices: &[(&str, &str)]) {
+fn simulate(sandbox: &Sandbox, devices: &[(&str, &str)]) {
     let entry = |(version, chip): &(&str, &str)| {
         let sdk = folder(NPU).join(format!("vivante-{version}"));
         let paths = format!("LD_LIBRARY_PATH = {:?}\nVIVANTE_SDK_DIR = {sdk:?}", sdk.join("lib"));
@@ -51,17 +51,17 @@ fn simulate(bench: &Bench, devices: &[(&str, &str)]) {
             "[[driver]]\napi = 'openvx'\n[driver.env]\n{paths}\nVSIMULATOR_CONFIG = '{chip}'\nVSIMULATOR_CONTIGUOUS_SIZE = '0x4000000'\n"
         )
     };
-    bench.write("proofmark.toml", devices.iter().map(entry).collect::<String>());
+    sandbox.write("proofmark.toml", devices.iter().map(entry).collect::<String>());
 }
 
 /// Has the driver compile `TWO_OUTPUTS` to cases/`name`, by way of what a failure leaves behind.
-fn compile(bench: &Bench, device: (&str, &str), name: &str) -> Vec<u8> {
-    simulate(bench, &[device]);
-    let ran = bench.run_case(&format!("{TWO_OUTPUTS}[outputs]\npositive = {{ fill = 0 }}\nsize = {{}}"), "openvx");
+fn compile(sandbox: &Sandbox, device: (&str, &str), name: &str) -> Vec<u8> {
+    simulate(sandbox, &[device]);
+    let ran = sandbox.run_case(&format!("{TWO_OUTPUTS}[outputs]\npositive = {{ fill = 0 }}\nsize = {{}}"), "openvx");
     let files = &ran.expect("case", Fail, "6 of 6 elements differ").evidence.files;
     let bytes =
         std::fs::read(ran.folder.join(files.iter().find(|file| file.ends_with("network.nb")).unwrap())).unwrap();
-    bench.write(&format!("cases/{name}"), &bytes);
+    sandbox.write(&format!("cases/{name}"), &bytes);
     bytes
 }
 
@@ -71,9 +71,9 @@ fn binary_case(network: &str, x: &str, first: &str, second: &str) -> String {
     )
 }
 
-fn refused(bench: &Bench, case: &str, words: &str) {
-    bench.write("cases/case.toml", case);
-    bench.proofmark(&["check", "--suite", "cases/case.toml"]).expect(2, words);
+fn refused(sandbox: &Sandbox, case: &str, words: &str) {
+    sandbox.write("cases/case.toml", case);
+    sandbox.proofmark(&["check", "--suite", "cases/case.toml"]).expect(2, words);
 }
 
 fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
@@ -81,19 +81,19 @@ fn npy(descr: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes(), data].concat()
 }
 
-fn starter(bench: &Bench, file: &Path, case: &str) -> String {
-    bench.proofmark(&["inspect", file.to_str().unwrap(), "--case", case]).expect(0, "proofmark bless").text.clone()
+fn starter(sandbox: &Sandbox, file: &Path, case: &str) -> String {
+    sandbox.proofmark(&["inspect", file.to_str().unwrap(), "--case", case]).expect(0, "proofmark bless").text.clone()
 }
 
-fn run_all(bench: &Bench) -> Ran {
-    bench.run(&["--suite", "cases", "--device", "openvx", "--no-rerun", "-j1"])
+fn run_all(sandbox: &Sandbox) -> Ran {
+    sandbox.run(&["--suite", "cases", "--device", "openvx", "--no-rerun", "-j1"])
 }
 
-fn cases_notice_corruption_on_the_host(bench: &mut Bench) {
-    bench.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect(0, "");
+fn cases_notice_corruption_on_the_host(sandbox: &mut Sandbox) {
+    sandbox.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect(0, "");
 }
 
-fn mistakes_in_graphs_are_explained(bench: &mut Bench) {
+fn mistakes_in_graphs_are_explained(sandbox: &mut Sandbox) {
     for (more, words) in [
         ("[outputs]\npositive = {}", "no output depends on `size`"),
         ("[outputs]\npositive = {}\nsize = { shape = [3, 2] }", "the reverse of OpenVX's order"),
@@ -107,17 +107,17 @@ fn mistakes_in_graphs_are_explained(bench: &mut Bench) {
             "must be [batch, channel, height, width]",
         ),
     ] {
-        refused(bench, &format!("{TWO_OUTPUTS}{more}"), words);
+        refused(sandbox, &format!("{TWO_OUTPUTS}{more}"), words);
     }
     for (strides, words) in [("[6, 2]", "last stride must be 1"), ("[2, 1]", "overlap"), ("['1 << 62', 1]", "limit")] {
         let case = TWO_OUTPUTS.replace(X, &format!("{X}, strides = {strides}"));
-        refused(bench, &format!("{case}[outputs]\npositive = {{}}\nsize = {{}}"), words);
+        refused(sandbox, &format!("{case}[outputs]\npositive = {{}}\nsize = {{}}"), words);
     }
 }
 
-fn arrays_may_be_raw_or_real(bench: &mut Bench) {
-    bench.write("cases/raw.npy", npy("|u1", "(2, 3)", &[100, 100, 100, 102, 106, 110]));
-    bench.write(
+fn arrays_may_be_raw_or_real(sandbox: &mut Sandbox) {
+    sandbox.write("cases/raw.npy", npy("|u1", "(2, 3)", &[100, 100, 100, 102, 106, 110]));
+    sandbox.write(
         "cases/real.npy",
         npy("<f4", "(2, 3)", &[3.1f32, 0.9, 0.0, 1.0, 3.0, 5.4].map(f32::to_le_bytes).concat()),
     );
@@ -129,33 +129,33 @@ fn arrays_may_be_raw_or_real(bench: &mut Bench) {
         ("values = [10, 10, 10, 12, 16, 20], cosine = 0.999", Fail, "cosine similarity is 0.881917"),
         ("values = [10, 19, 10, 12, 16, 20], top_k = 1", Fail, "the top 1 differ: [0, 0] is among them"),
     ] {
-        bench.run_case(&case(size), "host").expect("case", status, words);
+        sandbox.run_case(&case(size), "host").expect("case", status, words);
     }
-    refused(bench, &case("file = 'real.npy'"), "add real = true");
+    refused(sandbox, &case("file = 'real.npy'"), "add real = true");
 }
 
-fn smoke_cases_pass_on_the_simulator(bench: &mut Bench) {
-    simulate(bench, &[(NEW, CHIP_15)]);
+fn smoke_cases_pass_on_the_simulator(sandbox: &mut Sandbox) {
+    simulate(sandbox, &[(NEW, CHIP_15)]);
     let ran =
-        bench.run(&["network/", "--device", "openvx", "--require", "openvx", "--tier", "smoke", "--strict", "-j1"]);
+        sandbox.run(&["network/", "--device", "openvx", "--require", "openvx", "--tier", "smoke", "--strict", "-j1"]);
     ran.outcome.expect(0, "simulator");
     assert!(ran.count(Pass) >= 15 && ran.count(Skip) == 0, "{}", ran.outcome.text);
-    simulate(bench, &[(NEW, "NO_SUCH_CHIP")]);
-    assert!(bench.proofmark(&["devices"]).text.contains("knows no chip `NO_SUCH_CHIP`"));
+    simulate(sandbox, &[(NEW, "NO_SUCH_CHIP")]);
+    assert!(sandbox.proofmark(&["devices"]).text.contains("knows no chip `NO_SUCH_CHIP`"));
 }
 
-fn a_starter_case_runs_on_its_own_chip(bench: &mut Bench) {
-    compile(bench, (OLD, CHIP_BA), "${my} né.nb");
-    assert!(!bench.path("dump_core_graph.json").exists(), "this driver's dump belongs in the scratch folder");
-    let inspected = starter(bench, Path::new("cases/${my} né.nb"), "cases/case2/first.toml");
-    snapshot("network_starter", &format!("{inspected}\n{}", bench.read("cases/case2/first.toml")));
-    bench.proofmark(&["inspect", "cases/${my} né.nb", "--case", "cases/case.toml"]).expect(2, "exists");
-    bench.proofmark(&["bless", "first", "--suite", "cases", "--device", "openvx"]).expect(0, "");
+fn a_starter_case_runs_on_its_own_chip(sandbox: &mut Sandbox) {
+    compile(sandbox, (OLD, CHIP_BA), "${my} né.nb");
+    assert!(!sandbox.path("dump_core_graph.json").exists(), "this driver's dump belongs in the scratch folder");
+    let inspected = starter(sandbox, Path::new("cases/${my} né.nb"), "cases/case2/first.toml");
+    snapshot("network_starter", &format!("{inspected}\n{}", sandbox.read("cases/case2/first.toml")));
+    sandbox.proofmark(&["inspect", "cases/${my} né.nb", "--case", "cases/case.toml"]).expect(2, "exists");
+    sandbox.proofmark(&["bless", "first", "--suite", "cases", "--device", "openvx"]).expect(0, "");
 
-    compile(bench, (NEW, CHIP_15), "15.nb");
-    bench.write("cases/case.toml", binary_case("nbg = ['$${my} né.nb', '15.nb']\nload = 'file'", X, POSITIVE, SIZE));
-    simulate(bench, &[(NEW, CHIP_BA), (NEW, CHIP_15), (OLD, CHIP_15)]);
-    let ran = run_all(bench);
+    compile(sandbox, (NEW, CHIP_15), "15.nb");
+    sandbox.write("cases/case.toml", binary_case("nbg = ['$${my} né.nb', '15.nb']\nload = 'file'", X, POSITIVE, SIZE));
+    simulate(sandbox, &[(NEW, CHIP_BA), (NEW, CHIP_15), (OLD, CHIP_15)]);
+    let ran = run_all(sandbox);
     ran.expect("first::default::openvx-vivante-0", Pass, "");
     ran.expect("first::default::openvx-vivante-1", Skip, "is for chip 0xBA, and the device is chip 0x15");
     ran.expect("case::default::openvx-vivante-0", Pass, "");
@@ -163,29 +163,29 @@ fn a_starter_case_runs_on_its_own_chip(bench: &mut Bench) {
     ran.expect("case::default::openvx-vivante-2", Fail, "2.5 (0x00020005), is newer than the driver's, 1.32");
 }
 
-fn planted_faults_fail_on_the_simulator(bench: &mut Bench) {
-    compile(bench, (NEW, CHIP_15), "two.nb");
+fn planted_faults_fail_on_the_simulator(sandbox: &mut Sandbox) {
+    compile(sandbox, (NEW, CHIP_15), "two.nb");
     for (name, x, first, second) in [
         ("sound", "real = true\nvalues = [-3, -1, 0, 1, 3, 5]\nstrides = [8, 1]", POSITIVE, SIZE),
         ("zero_point", X, "values = [101, 101, 101, 103, 107, 111]", SIZE),
         ("reversed", "values = [4, 12, 8, 16, 10, 20]", POSITIVE, SIZE),
         ("swapped", X, SIZE, POSITIVE),
     ] {
-        bench.write(&format!("cases/{name}.toml"), binary_case("nbg = 'two.nb'", x, first, second));
+        sandbox.write(&format!("cases/{name}.toml"), binary_case("nbg = 'two.nb'", x, first, second));
     }
-    let ran = run_all(bench);
+    let ran = run_all(sandbox);
     ran.expect("sound", Pass, "");
     ran.expect("zero_point", Fail, "first: 6 of 6 elements differ");
     ran.expect("reversed", Fail, "first: 3 of 6 elements differ");
     ran.expect("swapped", Fail, "first: 6 of 6 elements differ");
 }
 
-fn unfit_files_and_inputs_are_named(bench: &mut Bench) {
-    let whole = compile(bench, (NEW, CHIP_15), "two.nb");
-    bench.write("cases/cut.nb", &whole[..600]);
-    bench.write("cases/zeros.nb", [0; 600]);
-    bench.write("cases/x.npy", npy("|i1", "(2, 3)", &[0; 6]));
-    bench.write("cases/turned.npy", npy("|u1", "(3, 2)", &[0; 6]));
+fn unfit_files_and_inputs_are_named(sandbox: &mut Sandbox) {
+    let whole = compile(sandbox, (NEW, CHIP_15), "two.nb");
+    sandbox.write("cases/cut.nb", &whole[..600]);
+    sandbox.write("cases/zeros.nb", [0; 600]);
+    sandbox.write("cases/x.npy", npy("|i1", "(2, 3)", &[0; 6]));
+    sandbox.write("cases/turned.npy", npy("|u1", "(3, 2)", &[0; 6]));
     for (network, x, words) in [
         ("nbg = 'cut.nb'", "fill = 0", "truncated: it has 600 bytes"),
         ("nbg = 'zeros.nb'", "fill = 0", "not an NBG file"),
@@ -197,22 +197,22 @@ fn unfit_files_and_inputs_are_named(bench: &mut Bench) {
         ("nbg = 'two.nb'", "file = 'turned.npy'", "wrong shape"),
         ("nbg = 'two.nb'", "fill = 0\n[inputs.z]\nfill = 0", "has 1 input, and the case lists 2"),
     ] {
-        refused(bench, &binary_case(network, x, POSITIVE, SIZE), words);
+        refused(sandbox, &binary_case(network, x, POSITIVE, SIZE), words);
     }
-    bench.proofmark(&["inspect", "cases/cut.nb"]).expect(2, "truncated");
+    sandbox.proofmark(&["inspect", "cases/cut.nb"]).expect(2, "truncated");
 }
 
-fn vendors_files_run_skip_and_crash(bench: &mut Bench) {
+fn vendors_files_run_skip_and_crash(sandbox: &mut Sandbox) {
     let files = folder(SHARED).join("nbg");
-    starter(bench, &files.join("conv2d_relu_maxpool2d_fp32.nbg"), "cases/conv2d.toml");
-    simulate(bench, &[(NEW, CHIP_BA)]);
-    bench.proofmark(&["bless", "--suite", "cases", "--device", "openvx"]).expect(0, "");
+    starter(sandbox, &files.join("conv2d_relu_maxpool2d_fp32.nbg"), "cases/conv2d.toml");
+    simulate(sandbox, &[(NEW, CHIP_BA)]);
+    sandbox.proofmark(&["bless", "--suite", "cases", "--device", "openvx"]).expect(0, "");
 
-    starter(bench, &files.join("blazeface_128x128_quant.nb"), "cases/blazeface.toml");
-    bench.write("cases/blazeface.toml", bench.read("cases/blazeface.toml").replace("golden = true", "fill = 0"));
-    bench.write("cases/later.toml", format!("{TWO_OUTPUTS}[outputs]\npositive = {{}}\nsize = {{}}"));
-    simulate(bench, &[(NEW, CHIP_BA), (NEW, CHIP_15)]);
-    let ran = run_all(bench);
+    starter(sandbox, &files.join("blazeface_128x128_quant.nb"), "cases/blazeface.toml");
+    sandbox.write("cases/blazeface.toml", sandbox.read("cases/blazeface.toml").replace("golden = true", "fill = 0"));
+    sandbox.write("cases/later.toml", format!("{TWO_OUTPUTS}[outputs]\npositive = {{}}\nsize = {{}}"));
+    simulate(sandbox, &[(NEW, CHIP_BA), (NEW, CHIP_15)]);
+    let ran = run_all(sandbox);
     ran.expect("conv2d::default::openvx-vivante-0", Pass, "");
     ran.expect("conv2d::default::openvx-vivante-1", Skip, "is for chip 0xBA, and the device is chip 0x15");
     ran.expect("blazeface::default::openvx-vivante-1", Crash, "");

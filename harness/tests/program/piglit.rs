@@ -2,7 +2,7 @@
 
 use proofmark::results::Status;
 
-use crate::support::{Bench, Needs, POCL, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -57,9 +57,9 @@ kernel void rotate_lanes(global int *out, global int3 *x, local int *kept) {
 }
 ";
 
-fn holes_of_its_own_runner_are_closed(bench: &mut Bench) {
-    bench.write("piglit/execute/strict.cl", STRICT);
-    let ran = bench.run(&["--suite", "piglit", "--no-rerun"]);
+fn holes_of_its_own_runner_are_closed(sandbox: &mut Sandbox) {
+    sandbox.write("piglit/execute/strict.cl", STRICT);
+    let ran = sandbox.run(&["--suite", "piglit", "--no-rerun"]);
     for name in ["right", "meant_to_differ", "vectors"] {
         assert_eq!(ran.expect(&format!("::{name}::"), Status::Pass, "").case, "execute/strict");
     }
@@ -69,11 +69,11 @@ fn holes_of_its_own_runner_are_closed(bench: &mut Bench) {
     ran.expect("::unwritten::", Status::Fail, "never written: [1]");
 }
 
-fn programs_and_requirements(bench: &mut Bench) {
-    bench.write("piglit/headers/value.h", "#define VALUE (BASE + 2)\n");
-    bench.write("piglit/tests/body.cl", "#include \"value.h\"\nkernel void k(global int *out) { *out = VALUE; }\n");
+fn programs_and_requirements(sandbox: &mut Sandbox) {
+    sandbox.write("piglit/headers/value.h", "#define VALUE (BASE + 2)\n");
+    sandbox.write("piglit/tests/body.cl", "#include \"value.h\"\nkernel void k(global int *out) { *out = VALUE; }\n");
     let test = "[test]\nkernel_name: k\narg_out: 0 buffer int[1] 7\n";
-    bench.write(
+    sandbox.write(
         "piglit/tests/paired.program_test",
         format!("[config]\nprogram_source_file: body.cl\nbuild_options: -D BASE=5 -I headers\n{test}"),
     );
@@ -83,9 +83,9 @@ fn programs_and_requirements(bench: &mut Bench) {
         ("extension", "require_device_extensions: cl_khr_unheard_of", "not C"),
         ("device", "device_regex: gfx[0-9]+", "not C"),
     ] {
-        bench.write(&format!("piglit/tests/{name}.cl"), format!("/*!\n[config]\n{config}\n!*/\n{source}\n"));
+        sandbox.write(&format!("piglit/tests/{name}.cl"), format!("/*!\n[config]\n{config}\n!*/\n{source}\n"));
     }
-    let ran = bench.run(&["--suite", "piglit", "--no-rerun"]);
+    let ran = sandbox.run(&["--suite", "piglit", "--no-rerun"]);
     ran.expect("paired", Status::Pass, "");
     ran.expect("broken", Status::Pass, "");
     ran.expect("sound", Status::Fail, "must not");
@@ -94,16 +94,16 @@ fn programs_and_requirements(bench: &mut Bench) {
     assert_eq!(ran.results.tests.len(), 5, "body.cl has no description, and is no case");
 }
 
-fn mistakes_have_their_place(bench: &mut Bench) {
+fn mistakes_have_their_place(sandbox: &mut Sandbox) {
     let description =
         "[config]\nglobal_sise: 1 0 0\n[test]\narg_in: 0 buffer int[3] 1 2\narg_out: 1 buffer flaot[1] 0\n";
-    bench.write("bad.cl", format!("/*!\n{description}!*/\n"));
-    snapshot("piglit_mistakes", &bench.proofmark(&["check", "--suite", "bad.cl"]).expect(2, "3 mistakes").text);
+    sandbox.write("bad.cl", format!("/*!\n{description}!*/\n"));
+    snapshot("piglit_mistakes", &sandbox.proofmark(&["check", "--suite", "bad.cl"]).expect(2, "3 mistakes").text);
 }
 
-fn every_installed_file_loads(bench: &mut Bench) {
+fn every_installed_file_loads(sandbox: &mut Sandbox) {
     let root = std::env::var("PROOFMARK_TEST_PIGLIT").unwrap();
     let written = format!("{root}/tests/cl/program");
     let generated = format!("{root}/generated_tests/cl");
-    bench.proofmark(&["check", "--suite", &written, "--suite", &generated]).expect(0, "661 cases, 4102 variants");
+    sandbox.proofmark(&["check", "--suite", &written, "--suite", &generated]).expect(0, "661 cases, 4102 variants");
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proofmark::results::Status;
 
 use crate::fixtures::{copying, counting, miscounting, steady};
-use crate::support::{Bench, Needs, POCL, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -16,53 +16,53 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     ]
 }
 
-fn with_no_driver_tests_skip_and_the_last_line_says_so(bench: &mut Bench) {
-    bench.write("cases/count.toml", counting("[4]"));
-    let ran = bench.run(&["--suite", "."]);
+fn with_no_driver_tests_skip_and_the_last_line_says_so(sandbox: &mut Sandbox) {
+    sandbox.write("cases/count.toml", counting("[4]"));
+    let ran = sandbox.run(&["--suite", "."]);
     assert!(ran.outcome.expect(0, "ok: 0 passed, 2 skipped").text.trim_end().ends_with("no accelerator was tested"));
     ran.expect("count::n=4::opencl", Status::Skip, "no opencl device");
 }
 
-fn slips_in_the_selection_are_errors(bench: &mut Bench) {
-    bench.write("cases/copy.toml", copying("[4]"));
-    bench.write("cases/big.toml", format!("tier = 'exhaustive'\n{}", copying("[4]")));
-    let run = |more: &[&str]| bench.proofmark(&[&["run", "--suite", "."], more].concat());
+fn slips_in_the_selection_are_errors(sandbox: &mut Sandbox) {
+    sandbox.write("cases/copy.toml", copying("[4]"));
+    sandbox.write("cases/big.toml", format!("tier = 'exhaustive'\n{}", copying("[4]")));
+    let run = |more: &[&str]| sandbox.proofmark(&[&["run", "--suite", "."], more].concat());
     run(&["copy", "nothing"]).expect(2, "no test matches `nothing`");
     run(&["big"]).expect(2, "add --tier exhaustive");
     run(&["--device", "hots-cpu-0"]).expect(2, "did you mean `host-cpu-0`");
     run(&["--shard", "0/2"]).expect(2, "counts from 1");
     run(&["--require", "cuda+fp644"]).expect(2, "did you mean `fp64`");
     run(&["--scratch", "nowhere"]).expect(2, "scratch folder");
-    assert!(!bench.path("proofmark-runs").exists());
+    assert!(!sandbox.path("proofmark-runs").exists());
 }
 
-fn shards_are_even_and_whole(bench: &mut Bench) {
-    bench.write("cases/a.toml", copying("{ from = 1, to = 9 }"));
-    bench.write("cases/b.toml", copying("[1, 2]"));
-    let shards = ["1/3", "2/3", "3/3"].map(|shard| bench.run(&["--suite", ".", "--shard", shard]).results);
+fn shards_are_even_and_whole(sandbox: &mut Sandbox) {
+    sandbox.write("cases/a.toml", copying("{ from = 1, to = 9 }"));
+    sandbox.write("cases/b.toml", copying("[1, 2]"));
+    let shards = ["1/3", "2/3", "3/3"].map(|shard| sandbox.run(&["--suite", ".", "--shard", shard]).results);
     assert_eq!(shards.each_ref().map(|run| run.tests.len()), [4, 4, 3]);
     assert_eq!(shards.iter().flat_map(|run| &run.tests).map(|test| &test.name).collect::<BTreeSet<_>>().len(), 11);
     assert!(shards.iter().all(|run| run.plan == shards[0].plan));
 }
 
-fn a_required_api_that_is_absent_fails_the_run(bench: &mut Bench) {
-    bench.write("cases/copy.toml", copying("[4]"));
-    bench.run(&["--suite", ".", "--require", "host"]).outcome.expect(0, "1 passed");
-    bench
+fn a_required_api_that_is_absent_fails_the_run(sandbox: &mut Sandbox) {
+    sandbox.write("cases/copy.toml", copying("[4]"));
+    sandbox.run(&["--suite", ".", "--require", "host"]).outcome.expect(0, "1 passed");
+    sandbox
         .run(&["--suite", ".", "--require", "opencl"])
         .outcome
         .expect(1, "`opencl` is required, and 0 devices meet it");
-    bench.write("proofmark.toml", "require = ['cuda:8']");
-    let ran = bench.run(&["--suite", "."]);
+    sandbox.write("proofmark.toml", "require = ['cuda:8']");
+    let ran = sandbox.run(&["--suite", "."]);
     ran.outcome.expect(1, "`cuda:8` is required");
     assert!(std::fs::read_to_string(ran.folder.join("junit.xml")).unwrap().contains("is required"));
 }
 
-fn results_keep_their_fixed_fields(bench: &mut Bench) {
-    bench.write("cases/deep/copy.toml", copying("[4]"));
-    bench.write("cases/count.toml", counting("[4]"));
-    bench.proofmark(&["run", "--suite", ".", "--out", "out"]).expect(0, "");
-    let results: serde_json::Value = serde_json::from_str(&bench.read("out/results.json")).unwrap();
+fn results_keep_their_fixed_fields(sandbox: &mut Sandbox) {
+    sandbox.write("cases/deep/copy.toml", copying("[4]"));
+    sandbox.write("cases/count.toml", counting("[4]"));
+    sandbox.proofmark(&["run", "--suite", ".", "--out", "out"]).expect(0, "");
+    let results: serde_json::Value = serde_json::from_str(&sandbox.read("out/results.json")).unwrap();
     let devices = results["devices"].as_array().unwrap();
     let tests = results["tests"].as_array().unwrap();
     assert_eq!((results["format"].as_u64(), tests.len()), (Some(1), 3));
@@ -74,10 +74,10 @@ fn results_keep_their_fixed_fields(bench: &mut Bench) {
         && test["status"] == "pass"));
 }
 
-fn requirements_count_devices_capabilities_and_tests(bench: &mut Bench) {
-    bench.write("cases/count.toml", counting("[4]"));
-    bench.write("cases/half.toml", format!("requires = ['fp16']\n{}", counting("[4]")));
-    let require = |filter, requirement| bench.run(&[filter, "--suite", ".", "--require", requirement]).outcome;
+fn requirements_count_devices_capabilities_and_tests(sandbox: &mut Sandbox) {
+    sandbox.write("cases/count.toml", counting("[4]"));
+    sandbox.write("cases/half.toml", format!("requires = ['fp16']\n{}", counting("[4]")));
+    let require = |filter, requirement| sandbox.run(&[filter, "--suite", ".", "--require", requirement]).outcome;
     require("count", "opencl-pocl+fp64").expect(0, "1 passed");
     require("count", "opencl:2").expect(1, "1 device meets it");
     require("count", "opencl+fp16").expect(1, "opencl-pocl-0 needs fp16");
@@ -85,10 +85,10 @@ fn requirements_count_devices_capabilities_and_tests(bench: &mut Bench) {
     require("half", "opencl").expect(1, "opencl-pocl-0 ran no test");
 }
 
-fn known_failures_are_counted_apart(bench: &mut Bench) {
-    bench.write("cases/wrong.toml", miscounting("[1, 2, 3, 4]"));
-    bench.write("cases/right.toml", counting("[4]"));
-    bench.write("cases/half.toml", format!("requires = ['fp16']\n{}", counting("[1, 2]")));
+fn known_failures_are_counted_apart(sandbox: &mut Sandbox) {
+    sandbox.write("cases/wrong.toml", miscounting("[1, 2, 3, 4]"));
+    sandbox.write("cases/right.toml", counting("[4]"));
+    sandbox.write("cases/half.toml", format!("requires = ['fp16']\n{}", counting("[1, 2]")));
     let entry = |test, driver, status| {
         format!(
             "[[failure]]\ntest = '{test}'\ndevice = 'opencl-pocl'\ndriver = '{driver}'\nstatus = '{status}'\nreason = 'off by one'\n"
@@ -100,40 +100,40 @@ fn known_failures_are_counted_apart(bench: &mut Bench) {
         entry("wrong::n=3", "3.1", "crash"),
         entry("r*t", "3", "fail"),
     ];
-    bench.write(
+    sandbox.write(
         "cases/known-failures.toml",
         entries.concat() + &entry("wrong::n=4", "3.1", "fail") + "model = '*H100*'",
     );
     let flags = ["--suite", ".", "--device", "opencl", "--jobs", "1"];
-    let ran = bench.run(&flags);
+    let ran = sandbox.run(&flags);
     ran.outcome.expect(1, "3 failed, 1 known failure");
     assert_eq!(ran.expect("wrong::n=1", Status::Fail, "").known_failure.as_deref(), Some("off by one"));
     snapshot("selection_summary", &steady(&ran.outcome.text));
-    bench.run(&[&["wrong::n=1"], &flags[..]].concat()).outcome.expect(0, "ok: 0 passed, 1 known failure");
-    bench.run(&[&["wrong::n=1", "--strict"], &flags[..]].concat()).outcome.expect(1, "1 failed");
+    sandbox.run(&[&["wrong::n=1"], &flags[..]].concat()).outcome.expect(0, "ok: 0 passed, 1 known failure");
+    sandbox.run(&[&["wrong::n=1", "--strict"], &flags[..]].concat()).outcome.expect(1, "1 failed");
 }
 
-fn settings_give_aliases_and_environments(bench: &mut Bench) {
-    bench.write("cases/count.toml", counting("[4]"));
-    bench.write(
+fn settings_give_aliases_and_environments(sandbox: &mut Sandbox) {
+    sandbox.write("cases/count.toml", counting("[4]"));
+    sandbox.write(
         "proofmark.toml",
         "aliases.left = 'opencl-pocl-0'\n[[driver]]\napi = 'opencl'\nenv.POCL_DEVICES = 'basic basic'\n",
     );
-    let ran = bench.run(&["--suite", ".", "--device", "left", "--require", "opencl-pocl"]);
+    let ran = sandbox.run(&["--suite", ".", "--device", "left", "--require", "opencl-pocl"]);
     ran.expect("count::n=4::left", Status::Pass, "");
     let device = &ran.results.devices[0];
     assert!(
         device.info.name.starts_with("basic") && device.libraries.iter().any(|path| path.contains("libpocl")),
         "{device:?}"
     );
-    bench.proofmark(&["list", "--suite", "."]).expect(0, "count::n=4::left\ncount::n=4::opencl-pocl-1\n");
-    bench.write("proofmark.toml", "requires = ['cuda']");
-    bench.proofmark(&["devices"]).expect(2, "did you mean `require`");
+    sandbox.proofmark(&["list", "--suite", "."]).expect(0, "count::n=4::left\ncount::n=4::opencl-pocl-1\n");
+    sandbox.write("proofmark.toml", "requires = ['cuda']");
+    sandbox.proofmark(&["devices"]).expect(2, "did you mean `require`");
 }
 
-fn fail_fast_leaves_the_run_unfinished(bench: &mut Bench) {
-    bench.write("cases/wrong.toml", miscounting("[1, 2, 3]"));
-    let ran = bench.run(&["--suite", ".", "--jobs", "1", "--fail-fast", "--no-rerun"]);
+fn fail_fast_leaves_the_run_unfinished(sandbox: &mut Sandbox) {
+    sandbox.write("cases/wrong.toml", miscounting("[1, 2, 3]"));
+    let ran = sandbox.run(&["--suite", ".", "--jobs", "1", "--fail-fast", "--no-rerun"]);
     ran.outcome.expect(1, "1 failed, 2 not run");
     assert!(!ran.results.finished);
 }

@@ -23,7 +23,7 @@ pub enum Needs {
 
 pub const POCL: Needs = Needs::Drivers(&["pocl-3.1"]);
 
-/// `tests![needs => first, second; other_needs => third]`, for functions that take a `&mut Bench`.
+/// `tests![needs => first, second; other_needs => third]`, for functions that take a `&mut Sandbox`.
 macro_rules! tests {
     ($($needs:expr => $($test:ident),+);+ $(;)?) => {
         vec![$($($crate::support::trial(module_path!(), stringify!($test), $needs, $test)),+),+]
@@ -31,7 +31,7 @@ macro_rules! tests {
 }
 pub(crate) use tests;
 
-pub fn trial(module: &str, name: &str, needs: Needs, test: fn(&mut Bench)) -> Trial {
+pub fn trial(module: &str, name: &str, needs: Needs, test: fn(&mut Sandbox)) -> Trial {
     let (drivers, variable) = match needs {
         Needs::Nothing => (&[][..], None),
         Needs::Drivers(drivers) => (drivers, None),
@@ -46,9 +46,9 @@ pub fn trial(module: &str, name: &str, needs: Needs, test: fn(&mut Bench)) -> Tr
         Some(variable) if required => Err(format!("{variable} is not set").into()),
         Some(variable) => Ok(Completion::ignored_with(format!("{variable} is not set; see .ci/run"))),
         None => {
-            let mut bench = Bench { folder: tempfile::tempdir()?, environment: Vec::new() };
-            bench.use_drivers(drivers);
-            test(&mut bench);
+            let mut sandbox = Sandbox { folder: tempfile::tempdir()?, environment: Vec::new() };
+            sandbox.use_drivers(drivers);
+            test(&mut sandbox);
             Ok(Completion::Completed)
         }
     };
@@ -70,12 +70,12 @@ pub fn example(file: &str) -> PathBuf {
 }
 
 /// An empty working folder, with no OpenCL driver in sight but those that the test needs.
-pub struct Bench {
+pub struct Sandbox {
     folder: tempfile::TempDir,
     environment: Vec<(OsString, OsString)>,
 }
 
-impl Bench {
+impl Sandbox {
     pub fn path(&self, path: &str) -> PathBuf {
         self.folder.path().join(path)
     }
@@ -103,7 +103,7 @@ impl Bench {
         }
     }
 
-    /// A program with the bench's folder and environment.
+    /// A program with the sandbox's folder and environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         let steers = |name: &OsString| {

@@ -2,7 +2,7 @@
 
 use proofmark::results::{Run, Status, Sweep, Test};
 
-use crate::support::{Bench, Needs, POCL, Ran, snapshot, tests};
+use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -28,9 +28,9 @@ source = '#include "driver.h"'
 call = "as_float(as_uint(sin(x)) + DRIFT)"
 "#;
 
-fn run_with_driver(bench: &Bench, case: &str, header: &str) -> Ran {
-    bench.write("driver.h", header);
-    bench.run_case(&case.replace("FOLDER", &bench.path("").to_string_lossy()), "opencl")
+fn run_with_driver(sandbox: &Sandbox, case: &str, header: &str) -> Ran {
+    sandbox.write("driver.h", header);
+    sandbox.run_case(&case.replace("FOLDER", &sandbox.path("").to_string_lossy()), "opencl")
 }
 
 fn sweep(test: &Test) -> &Sweep {
@@ -43,9 +43,10 @@ fn passed(ran: &Ran) -> (&str, u64) {
     (test.evidence.path.as_deref().unwrap(), sweep(test).checked_on_host)
 }
 
-fn one_wrong_input_is_named_before_and_after_a_verified_run(bench: &mut Bench) {
-    let run =
-        |drift: &str| run_with_driver(bench, SINE, &format!("#define DRIFT (as_uint(x) == 0x3f912345 ? {drift} : 0)"));
+fn one_wrong_input_is_named_before_and_after_a_verified_run(sandbox: &mut Sandbox) {
+    let run = |drift: &str| {
+        run_with_driver(sandbox, SINE, &format!("#define DRIFT (as_uint(x) == 0x3f912345 ? {drift} : 0)"))
+    };
     let words = "1 of 3145729 results is wrong; the bound is 4 ulp\n  x = 1.1338888 (0x3f912345): expected";
     run("9").expect("case", Status::Fail, words);
     let sound = run("0");
@@ -59,20 +60,20 @@ fn one_wrong_input_is_named_before_and_after_a_verified_run(bench: &mut Bench) {
     assert!(after.worst.as_ref().is_some_and(|worst| worst.input.contains("0x3f912345") && worst.error > 2.0));
     assert_eq!(before.changed_ranges(after), ["x from 1.125 (0x3f900000) to 1.2499999 (0x3f9fffff)"]);
     let folders = [&sound, &again].map(|ran| ran.folder.to_str().unwrap());
-    bench.proofmark(&["compare", folders[0], folders[1]]).expect(1, "x from 1.125 (0x3f900000) to 1.2499999");
+    sandbox.proofmark(&["compare", folders[0], folders[1]]).expect(1, "x from 1.125 (0x3f900000) to 1.2499999");
 }
 
-fn only_a_sound_store_spares_the_reference(bench: &mut Bench) {
-    let run = |case: &str| run_with_driver(bench, case, "#define DRIFT 2");
+fn only_a_sound_store_spares_the_reference(sandbox: &mut Sandbox) {
+    let run = |case: &str| run_with_driver(sandbox, case, "#define DRIFT 2");
     let first = run(SINE);
     let repeat = run(SINE);
     assert_eq!([passed(&first), passed(&repeat)], [("host-hash", 3_145_729), ("device-hash", 0)]);
     let [first, repeat] = [&first, &repeat].map(|ran| sweep(&ran.results.tests[0]));
     assert_eq!((&first.worst, &first.histogram, &first.ranges), (&repeat.worst, &repeat.histogram, &repeat.ranges));
     assert_eq!(first.histogram.iter().map(|(_, count)| count).sum::<u64>(), 3_145_729);
-    assert_eq!(passed(&bench.run(&["--suite", "cases", "--no-store"])), ("host-hash", 3_145_729));
+    assert_eq!(passed(&sandbox.run(&["--suite", "cases", "--no-store"])), ("host-hash", 3_145_729));
 
-    let file = std::fs::read_dir(bench.path(".store")).unwrap().next().unwrap().unwrap().path();
+    let file = std::fs::read_dir(sandbox.path(".store")).unwrap().next().unwrap().unwrap().path();
     let mut bytes = std::fs::read(&file).unwrap();
     bytes[50] ^= 1;
     std::fs::write(file, bytes).unwrap();
@@ -80,17 +81,17 @@ fn only_a_sound_store_spares_the_reference(bench: &mut Bench) {
     run(&SINE.replace("ulp = 4", "ulp = 2.45")).expect("case", Status::Fail, "the bound is 2.45 ulp");
 }
 
-fn a_wrong_hash_kernel_leaves_everything_to_the_host(bench: &mut Bench) {
-    passed(&run_with_driver(bench, SINE, "#define DRIFT 0"));
+fn a_wrong_hash_kernel_leaves_everything_to_the_host(sandbox: &mut Sandbox) {
+    passed(&run_with_driver(sandbox, SINE, "#define DRIFT 0"));
     // The loop's counter then hides the word that constant pages are compared with.
-    bench.set("POCL_EXTRA_BUILD_FLAGS", "-Dhigh=at");
-    let ran = run_with_driver(bench, SINE, "#define DRIFT 0");
+    sandbox.set("POCL_EXTRA_BUILD_FLAGS", "-Dhigh=at");
+    let ran = run_with_driver(sandbox, SINE, "#define DRIFT 0");
     assert_eq!(passed(&ran).0, "host-hash");
     assert!(ran.results.tests[0].evidence.notes.concat().contains("the device's hash disagreed"));
 }
 
 /// The range holds the bits of the first poison, so that one result is right even if it is not written.
-fn a_golden_spares_the_host_and_hides_nothing(bench: &mut Bench) {
+fn a_golden_spares_the_host_and_hides_nothing(sandbox: &mut Sandbox) {
     let case = r#"
 op = "sweep"
 function = "convert_float"
@@ -108,15 +109,15 @@ kernel void copy(global uint *out, global const uint *in) {
   if (in[i] != SKIPPED) out[i] = in[i];
 }'''
 "#;
-    let run = |skipped: &str| run_with_driver(bench, case, &format!("#define SKIPPED {skipped}"));
+    let run = |skipped: &str| run_with_driver(sandbox, case, &format!("#define SKIPPED {skipped}"));
     run("0").expect("case", Status::Error, "the golden is missing");
-    bench.proofmark(&["bless", "--suite", "cases/case.toml"]).expect(0, "");
+    sandbox.proofmark(&["bless", "--suite", "cases/case.toml"]).expect(0, "");
     assert_eq!(passed(&run("0")), ("device-hash", 1 << 20));
     run("0xa5a5a5a5").expect("case", Status::Fail, "(0xa5a5a5a5): never written");
     run("0xa5a5a5a6").expect("case", Status::Fail, "the poison: it was never written");
 }
 
-fn the_device_makes_and_hashes_every_width_as_the_host_does(bench: &mut Bench) {
+fn the_device_makes_and_hashes_every_width_as_the_host_does(sandbox: &mut Sandbox) {
     let case = r#"
 op = "sweep"
 function = "${of.name}"
@@ -130,13 +131,13 @@ matrix.of = [
   { name = "convert_char_sat", type = "i64" },
 ]
 "#;
-    bench.run_case(case, "opencl");
-    let repeat = bench.run_case(case, "opencl");
+    sandbox.run_case(case, "opencl");
+    let repeat = sandbox.run_case(case, "opencl");
     assert_eq!(repeat.count(Status::Pass), 3, "{}", repeat.outcome.text);
     assert!(repeat.results.tests.iter().all(|test| test.evidence.path.as_deref() == Some("device-hash")));
 }
 
-fn a_write_past_the_results_is_caught(bench: &mut Bench) {
+fn a_write_past_the_results_is_caught(sandbox: &mut Sandbox) {
     let case = r#"
 op = "sweep"
 function = "convert_uchar"
@@ -144,10 +145,10 @@ type = "u16"
 opencl.entry = "k"
 opencl.source = "kernel void k(global uchar *o, global ushort *x) { size_t i = get_global_id(0); o[i] = x[i]; o[65536] = 0; }"
 "#;
-    bench.run_case(case, "opencl").expect("case", Status::Fail, "1 byte of the guard after it changed");
+    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "1 byte of the guard after it changed");
 }
 
-fn mistakes_in_sweeps_are_explained(bench: &mut Bench) {
+fn mistakes_in_sweeps_are_explained(sandbox: &mut Sandbox) {
     let cases = [
         "function = 'sinn'\ntype = 'f32'\nopencl = {}",
         "function = 'pow'\ntype = 'f32'\nopencl.ulp = -1",
@@ -156,17 +157,17 @@ fn mistakes_in_sweeps_are_explained(bench: &mut Bench) {
         "function = 'acospi'\ntype = 'f32'\ncuda.ulp = 4",
     ];
     for (number, case) in cases.iter().enumerate() {
-        bench.write(&format!("cases/{number}.toml"), format!("op = 'sweep'\n{case}\n"));
+        sandbox.write(&format!("cases/{number}.toml"), format!("op = 'sweep'\n{case}\n"));
     }
-    snapshot("sweep_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
+    snapshot("sweep_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
 }
 
-fn a_soak_locates_a_planted_bit(bench: &mut Bench) {
-    bench.write(
+fn a_soak_locates_a_planted_bit(sandbox: &mut Sandbox) {
+    sandbox.write(
         "drill.toml",
         "op = 'pattern'\npattern = 'random'\nsize = '9 MiB'\nplant = { offset = 0x512344, bit = 19 }",
     );
-    let soak = bench.proofmark(&["soak", "--for", "10m", "--suite", "drill.toml", "--seed", "77", "--fail-fast"]);
+    let soak = sandbox.proofmark(&["soak", "--for", "10m", "--suite", "drill.toml", "--seed", "77", "--fail-fast"]);
     for words in
         ["1 word wrong in 9437184 bytes, with seed 77", ", offset 0x512344: ", "bit 19 flipped", "does not repeat"]
     {
@@ -174,20 +175,20 @@ fn a_soak_locates_a_planted_bit(bench: &mut Bench) {
     }
     let finding = |text: &str| text.split_once("offset ").unwrap().1.lines().next().unwrap().to_string();
     let repeat = soak.text.split_once("repeat: proofmark ").unwrap().1.lines().next().unwrap().replace('\'', "");
-    let again = bench.proofmark(&repeat.split(' ').collect::<Vec<_>>());
+    let again = sandbox.proofmark(&repeat.split(' ').collect::<Vec<_>>());
     assert_eq!(finding(&again.expect(1, "").text), finding(&soak.text));
 }
 
-fn a_sound_soak_says_how_much_it_verified(bench: &mut Bench) {
+fn a_sound_soak_says_how_much_it_verified(sandbox: &mut Sandbox) {
     let arguments = ["soak", "--for", "2s", "--memory", "5MiB", "--out", "out", "soak/memory", "soak/compute"];
-    bench.proofmark(&arguments).expect(0, "MiB verified").expect(0, "no corruption found");
-    let tests = Run::load(&bench.path("out")).unwrap().tests;
+    sandbox.proofmark(&arguments).expect(0, "MiB verified").expect(0, "no corruption found");
+    let tests = Run::load(&sandbox.path("out")).unwrap().tests;
     assert!(!tests.is_empty() && tests.iter().all(|test| sweep(test).bytes == 10 << 20));
 }
 
-fn a_soak_needs_a_device_and_a_time(bench: &mut Bench) {
-    bench.proofmark(&["soak", "--for", "1s", "--require", "opencl"]).expect(1, "FAILED");
-    bench.proofmark(&["soak", "--for", "1s", "--device", "opencl"]).expect(2, "there is no device to soak");
-    bench.proofmark(&["soak", "--for", "0"]).expect(2, "give a time above 0");
-    bench.proofmark(&["soak", "--for", "1s", "--memory", "lots"]).expect(2, "64KiB or more");
+fn a_soak_needs_a_device_and_a_time(sandbox: &mut Sandbox) {
+    sandbox.proofmark(&["soak", "--for", "1s", "--require", "opencl"]).expect(1, "FAILED");
+    sandbox.proofmark(&["soak", "--for", "1s", "--device", "opencl"]).expect(2, "there is no device to soak");
+    sandbox.proofmark(&["soak", "--for", "0"]).expect(2, "give a time above 0");
+    sandbox.proofmark(&["soak", "--for", "1s", "--memory", "lots"]).expect(2, "64KiB or more");
 }

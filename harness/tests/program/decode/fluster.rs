@@ -7,7 +7,7 @@ use proofmark::results::Status;
 use serde_json::json;
 
 use super::{SMALL_MD5, ascend, stream};
-use crate::support::{Bench, Needs, tests};
+use crate::support::{Needs, Sandbox, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -22,7 +22,7 @@ fn suite(codec: &str, vectors: &[(&str, &str, &str)]) -> String {
     format!("{:#}", json!({ "name": "OURS", "codec": codec, "test_vectors": vectors }))
 }
 
-fn each_vector_is_a_test(bench: &mut Bench) {
+fn each_vector_is_a_test(sandbox: &mut Sandbox) {
     let upper = SMALL_MD5.to_uppercase();
     let other = "0".repeat(32);
     let vectors = [
@@ -31,25 +31,25 @@ fn each_vector_is_a_test(bench: &mut Bench) {
         ("absent", "a.bit", SMALL_MD5),
         ("empty", "a.bit", SMALL_MD5),
     ];
-    bench.write("checkout/test_suites/h.264/OURS.json", format!("\u{feff}{}", suite("H.264", &vectors)));
-    bench.write("checkout/test_suites/vp9/OTHER.json", suite("VP9", &[("foreign", "a.webm", SMALL_MD5)]));
+    sandbox.write("checkout/test_suites/h.264/OURS.json", format!("\u{feff}{}", suite("H.264", &vectors)));
+    sandbox.write("checkout/test_suites/vp9/OTHER.json", suite("VP9", &[("foreign", "a.webm", SMALL_MD5)]));
     for (vector, bytes) in [("right", stream("small.h264")), ("wrong", stream("small.h264")), ("empty", Vec::new())] {
-        bench.write(&format!("checkout/resources/OURS/{vector}/a.bit"), bytes);
+        sandbox.write(&format!("checkout/resources/OURS/{vector}/a.bit"), bytes);
     }
     let arguments = ["--suite", "checkout/test_suites", "--device", "host", "--no-rerun"];
-    let ran = bench.run(&arguments);
+    let ran = sandbox.run(&arguments);
     ran.expect("OURS::right", Status::Pass, "");
     ran.expect("OURS::wrong", Status::Fail, &format!("got      {SMALL_MD5}"));
     ran.expect("OURS::absent", Status::Skip, "fluster download OURS");
     ran.expect("OURS::empty", Status::Error, "it holds no frame");
     ran.expect("OTHER::foreign", Status::Skip, "not VP9");
 
-    fs::rename(bench.path("checkout/resources"), bench.path("elsewhere")).unwrap();
-    bench.run(&arguments).expect("OURS::right", Status::Skip, "--resources");
-    bench.run(&[&arguments[..], &["--resources", "elsewhere"]].concat()).expect("OURS::right", Status::Pass, "");
+    fs::rename(sandbox.path("checkout/resources"), sandbox.path("elsewhere")).unwrap();
+    sandbox.run(&arguments).expect("OURS::right", Status::Skip, "--resources");
+    sandbox.run(&[&arguments[..], &["--resources", "elsewhere"]].concat()).expect("OURS::right", Status::Pass, "");
 }
 
-fn bad_suite_files_are_refused(bench: &mut Bench) {
+fn bad_suite_files_are_refused(sandbox: &mut Sandbox) {
     let sound = suite("H.264", &[("a", "a.bit", SMALL_MD5)]);
     for (text, words) in [
         (sound[..sound.len() - 9].into(), "not a fluster suite file"),
@@ -58,28 +58,31 @@ fn bad_suite_files_are_refused(bench: &mut Bench) {
         (suite("H.264", &[("a", "../../a.bit", SMALL_MD5)]), "leads out of the resources folder"),
         (suite("H.264", &[("a", "a.bit", SMALL_MD5); 2]), "two vectors are called `a`"),
     ] {
-        bench.write("suite.json", text);
-        bench.proofmark(&["check", "--suite", "suite.json"]).expect(2, words);
+        sandbox.write("suite.json", text);
+        sandbox.proofmark(&["check", "--suite", "suite.json"]).expect(2, words);
     }
-    bench.write("suite.json", sound);
-    bench.proofmark(&["list", "--suite", "suite.json", "--resources", "nowhere"]).expect(2, "nowhere is not a folder");
+    sandbox.write("suite.json", sound);
+    sandbox
+        .proofmark(&["list", "--suite", "suite.json", "--resources", "nowhere"])
+        .expect(2, "nowhere is not a folder");
 }
 
-fn public_vectors_and_streams_match(bench: &mut Bench) {
-    ascend::install(bench);
+fn public_vectors_and_streams_match(sandbox: &mut Sandbox) {
+    ascend::install(sandbox);
     let video = PathBuf::from(env::var_os("PROOFMARK_TEST_SHARED").unwrap()).join("video");
     for line in fs::read_to_string(video.join("streams/MANIFEST.tsv")).unwrap().lines().skip(1) {
         let columns: Vec<_> = line.split('\t').collect();
         let file = video.join("streams").join(columns[0]);
         let md5 = columns[7];
-        bench.write(&format!("cases/{}.toml", columns[0]), format!("op = 'decode'\nstream = {file:?}\nmd5 = '{md5}'"));
+        sandbox
+            .write(&format!("cases/{}.toml", columns[0]), format!("op = 'decode'\nstream = {file:?}\nmd5 = '{md5}'"));
     }
     let vectors = video.join("test_suites/h.264/JVT-AVC_V1.json");
     // DVPP gives no 10-bit YUV.
     for (device, streams) in [("host", 5), ("ascend", 4)] {
-        let ran = bench.run(&["--suite", vectors.to_str().unwrap(), "--device", device]);
+        let ran = sandbox.run(&["--suite", vectors.to_str().unwrap(), "--device", device]);
         assert_eq!((ran.count(Status::Pass), ran.count(Status::Skip)), (7, 128), "{}", ran.outcome.text);
-        let ran = bench.run(&["--suite", "cases", "--device", device]);
+        let ran = sandbox.run(&["--suite", "cases", "--device", device]);
         assert_eq!((ran.count(Status::Pass), ran.count(Status::Skip)), (streams, 5 - streams), "{}", ran.outcome.text);
     }
 }

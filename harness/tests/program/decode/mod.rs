@@ -13,7 +13,7 @@ use proofmark::keys::Place;
 use proofmark::results::Status;
 use proofmark::suite::golden::Goldens;
 
-use crate::support::{Bench, Needs, Outcome, project, snapshot, tests};
+use crate::support::{Needs, Outcome, Sandbox, project, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     let own = tests![
@@ -36,34 +36,34 @@ fn small(keys: &str) -> String {
     format!("op = 'decode'\nstream = 'bundled:decode/streams/small.h264'\n{keys}\n")
 }
 
-fn bundled_cases_pass_on_the_host(bench: &mut Bench) {
-    let ran = bench.run(&["decode/", "--device", "host"]);
+fn bundled_cases_pass_on_the_host(sandbox: &mut Sandbox) {
+    let ran = sandbox.run(&["decode/", "--device", "host"]);
     ran.outcome.expect(0, "");
     assert!(ran.count(Status::Pass) > 50 && ran.count(Status::Pass) == ran.results.tests.len());
     assert_eq!(ran.expect("h265::stream=444", Status::Pass, "").evidence.path.as_deref(), Some("software"));
 }
 
-fn mistakes_are_all_reported(bench: &mut Bench) {
-    bench.write("cases/numbers.toml", small("channels = 0\ntolerance = 1\nhidden = [12]\nlayout = 'p010'"));
-    bench.write("cases/rgb.toml", small("layout = 'rgb'\ndamage = { kind = 'truncated', frame = 40 }"));
-    bench.write("cases/md5.toml", small("md5 = 'abc'"));
-    bench.write("cases/container.toml", "op = 'decode'\nstream = 'clip.mp4'\ncodec = 'h264'");
-    bench.write("cases/clip.mp4", b"\0\0\0\x20ftypisom");
-    bench.write("cases/other_codec.toml", small("codec = 'h265'"));
-    snapshot("decode_mistakes", &bench.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
+fn mistakes_are_all_reported(sandbox: &mut Sandbox) {
+    sandbox.write("cases/numbers.toml", small("channels = 0\ntolerance = 1\nhidden = [12]\nlayout = 'p010'"));
+    sandbox.write("cases/rgb.toml", small("layout = 'rgb'\ndamage = { kind = 'truncated', frame = 40 }"));
+    sandbox.write("cases/md5.toml", small("md5 = 'abc'"));
+    sandbox.write("cases/container.toml", "op = 'decode'\nstream = 'clip.mp4'\ncodec = 'h264'");
+    sandbox.write("cases/clip.mp4", b"\0\0\0\x20ftypisom");
+    sandbox.write("cases/other_codec.toml", small("codec = 'h265'"));
+    snapshot("decode_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
 }
 
-fn a_damaged_file_must_be_noticed(bench: &mut Bench) {
+fn a_damaged_file_must_be_noticed(sandbox: &mut Sandbox) {
     let case = "op = 'decode'\nstream = 'clip.h264'\ndamage = { kind = 'in_file' }";
-    bench.write("cases/clip.h264", &stream("cavlc.h264")[..3000]);
-    bench.run_case(case, "host").expect("case", Status::Pass, "");
-    bench.write("cases/clip.h264", stream("cavlc.h264"));
-    bench.run_case(case, "host").expect("case", Status::Fail, "24 frames and ended with no error");
+    sandbox.write("cases/clip.h264", &stream("cavlc.h264")[..3000]);
+    sandbox.run_case(case, "host").expect("case", Status::Pass, "");
+    sandbox.write("cases/clip.h264", stream("cavlc.h264"));
+    sandbox.run_case(case, "host").expect("case", Status::Fail, "24 frames and ended with no error");
 }
 
-fn goldens_agree_with_ffmpeg(bench: &mut Bench) {
+fn goldens_agree_with_ffmpeg(sandbox: &mut Sandbox) {
     let ffmpeg = |file: &Path, format: &str| {
-        let mut command = bench.command(env::var_os("PROOFMARK_TEST_FFMPEG").unwrap());
+        let mut command = sandbox.command(env::var_os("PROOFMARK_TEST_FFMPEG").unwrap());
         command.args(["-v", "error", "-i"]).arg(file).args(["-autoscale", "0", "-fps_mode", "passthrough"]);
         command.args(["-f", format, "-"]).output().unwrap().stdout
     };
@@ -102,14 +102,14 @@ fn peak_memory(command: &mut Command) -> usize {
     peak
 }
 
-fn memory_does_not_grow_with_the_stream(bench: &mut Bench) {
+fn memory_does_not_grow_with_the_stream(sandbox: &mut Sandbox) {
     // Filler makes the file large and keeps the decoding quick.
     let part = [stream("small.h264"), vec![0, 0, 1, 12], vec![0xff; 1 << 18], vec![0x80]].concat();
     let [short, long] = [10, 100].map(|copies| {
-        bench.write("cases/clip.h264", part.repeat(copies));
-        bench.write("cases/clip.toml", "op = 'decode'\nstream = 'clip.h264'");
+        sandbox.write("cases/clip.h264", part.repeat(copies));
+        sandbox.write("cases/clip.toml", "op = 'decode'\nstream = 'clip.h264'");
         let command = |verb| {
-            let mut command = bench.command(env!("CARGO_BIN_EXE_proofmark"));
+            let mut command = sandbox.command(env!("CARGO_BIN_EXE_proofmark"));
             command.args([verb, "--suite", "cases", "--device", "host"]).env("RAYON_NUM_THREADS", "2");
             command
         };

@@ -3,7 +3,7 @@
 use proofmark::device::{DeviceInfo, Nature};
 use proofmark::results::{Device, FORMAT, Run, Status, Test, Timing};
 
-use crate::support::Bench;
+use crate::support::Sandbox;
 
 pub const GPU: &str = "cuda-nvidia-0";
 
@@ -61,12 +61,12 @@ pub fn set_time(test: &mut Test, median: f64) {
 }
 
 /// Saves [`run`], after `change`, in `folder`.
-pub fn save(bench: &Bench, folder: &str, host: &str, change: impl FnOnce(&mut Run)) {
+pub fn save(sandbox: &Sandbox, folder: &str, host: &str, change: impl FnOnce(&mut Run)) {
     let mut run = run(host);
     change(&mut run);
-    run.save(&bench.path(folder)).unwrap();
+    run.save(&sandbox.path(folder)).unwrap();
 }
 
-pub fn json(bench: &Bench, file: &str) -> serde_json::Value {
-    serde_json::from_str(&bench.read(file)).unwrap()
+pub fn json(sandbox: &Sandbox, file: &str) -> serde_json::Value {
+    serde_json::from_str(&sandbox.read(file)).unwrap()
 }

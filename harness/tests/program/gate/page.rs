@@ -3,7 +3,7 @@
 use proofmark::results::{Status, Sweep};
 
 use super::made_up::{self, save, set_status};
-use crate::support::{Bench, Needs, Outcome, tests};
+use crate::support::{Needs, Outcome, Sandbox, tests};
 
 const CHROMIUM: &str = "PROOFMARK_TEST_CHROMIUM";
 
@@ -41,9 +41,9 @@ function visit(page) {
 }
 </script>"##;
 
-fn the_filter_works_among_50_000_tests(bench: &mut Bench) {
-    bench.write("run/failures/out.actual.png", "picture");
-    save(bench, "run", "a", |run| {
+fn the_filter_works_among_50_000_tests(sandbox: &mut Sandbox) {
+    sandbox.write("run/failures/out.actual.png", "picture");
+    save(sandbox, "run", "a", |run| {
         run.tests = (0..50_000).map(|number| made_up::test(&format!("case-{number}"))).collect();
         run.tests[100..].iter_mut().for_each(|test| test.evidence = Default::default());
         run.tests[0].evidence.worst_error = Some(0.5);
@@ -55,9 +55,9 @@ fn the_filter_works_among_50_000_tests(bench: &mut Bench) {
         let histogram = vec![("0.5".into(), 1 << 32), ("1".into(), 1)];
         failed.evidence.sweep = Some(Box::new(Sweep { histogram, ..Sweep::default() }));
     });
-    bench.proofmark(&["report", "run"]).expect(1, "wrote run/report.html");
-    bench.write("visitor.html", VISITOR);
-    let mut chromium = bench.command(std::env::var_os(CHROMIUM).unwrap());
+    sandbox.proofmark(&["report", "run"]).expect(1, "wrote run/report.html");
+    sandbox.write("visitor.html", VISITOR);
+    let mut chromium = sandbox.command(std::env::var_os(CHROMIUM).unwrap());
     chromium.args([
         "--headless",
         "--no-sandbox",
@@ -71,7 +71,7 @@ fn the_filter_works_among_50_000_tests(bench: &mut Bench) {
         "--dump-dom",
         "--virtual-time-budget=5000",
     ]);
-    Outcome::of(chromium.arg(bench.path("visitor.html"))).expect(
+    Outcome::of(chromium.arg(sandbox.path("visitor.html"))).expect(
         0,
         "start: 50,000 of 50,000 tests, 30 drawn\n\
          failed: 2 of 50,000 tests, 2 drawn\n\
@@ -82,12 +82,12 @@ fn the_filter_works_among_50_000_tests(bench: &mut Bench) {
     );
 }
 
-fn only_the_runs_own_pictures_are_embedded(bench: &mut Bench) {
-    bench.write("run/own.png", "own");
-    bench.write("elsewhere.png", "far");
-    let files = ["own.png".into(), "../elsewhere.png".into(), bench.path("elsewhere.png").display().to_string()];
-    save(bench, "run", "a", |run| run.tests[0].evidence.files = files.into());
-    bench.proofmark(&["report", "run"]).expect(0, "Passed: 3 passed");
-    let page = bench.read("run/report.html");
+fn only_the_runs_own_pictures_are_embedded(sandbox: &mut Sandbox) {
+    sandbox.write("run/own.png", "own");
+    sandbox.write("elsewhere.png", "far");
+    let files = ["own.png".into(), "../elsewhere.png".into(), sandbox.path("elsewhere.png").display().to_string()];
+    save(sandbox, "run", "a", |run| run.tests[0].evidence.files = files.into());
+    sandbox.proofmark(&["report", "run"]).expect(0, "Passed: 3 passed");
+    let page = sandbox.read("run/report.html");
     assert!(page.contains(r#"[["own","b3du"]]"#) && !page.contains("elsewhere"));
 }

@@ -3,7 +3,7 @@
 use proofmark::results::{Run, Status, Sweep};
 
 use super::made_up::{self, save, set_digest, set_status, set_time};
-use crate::support::{Bench, Needs, Outcome, project, snapshot, tests};
+use crate::support::{Needs, Outcome, Sandbox, project, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![Needs::Nothing =>
@@ -14,17 +14,17 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
 }
 
 /// Compares a made-up run with itself after `update`.
-fn gate(bench: &Bench, policy: &str, flags: &[&str], update: impl FnOnce(&mut Run)) -> Outcome {
-    save(bench, "before", "a", |_| {});
-    save(bench, "after", "a", update);
-    bench.write("policy.toml", format!("format = 1\n{policy}"));
-    bench.proofmark(&[&["compare", "before", "after", "--policy", "policy.toml"], flags].concat())
+fn gate(sandbox: &Sandbox, policy: &str, flags: &[&str], update: impl FnOnce(&mut Run)) -> Outcome {
+    save(sandbox, "before", "a", |_| {});
+    save(sandbox, "after", "a", update);
+    sandbox.write("policy.toml", format!("format = 1\n{policy}"));
+    sandbox.proofmark(&[&["compare", "before", "after", "--policy", "policy.toml"], flags].concat())
 }
 
 type Update = fn(&mut Run);
 
-fn these_always_block(bench: &mut Bench) {
-    gate(bench, "", &[], |_| {}).expect(0, "Passed: 3 unchanged");
+fn these_always_block(sandbox: &mut Sandbox) {
+    gate(sandbox, "", &[], |_| {}).expect(0, "Passed: 3 unchanged");
     let updates: [(Update, &str); 10] = [
         (|run| set_status(&mut run.tests[0], Status::Crash), "1 regressed"),
         (
@@ -41,10 +41,10 @@ fn these_always_block(bench: &mut Bench) {
         (|run| run.tests.iter_mut().for_each(|test| test.content = "edited".into()), "no test ran in both"),
     ];
     for (update, words) in updates {
-        gate(bench, "", &[], update).expect(1, words);
+        gate(sandbox, "", &[], update).expect(1, words);
     }
-    save(bench, "idle", "a", |run| run.tests.iter_mut().for_each(|test| set_status(test, Status::Skip)));
-    bench.proofmark(&["compare", "idle", "idle"]).expect(1, "no test ran in both");
+    save(sandbox, "idle", "a", |run| run.tests.iter_mut().for_each(|test| set_status(test, Status::Skip)));
+    sandbox.proofmark(&["compare", "idle", "idle"]).expect(1, "no test ran in both");
 }
 
 fn add_failure(run: &mut Run) {
@@ -52,7 +52,7 @@ fn add_failure(run: &mut Run) {
     set_status(&mut run.tests[3], Status::Fail);
 }
 
-fn these_warn_unless_the_policy_blocks(bench: &mut Bench) {
+fn these_warn_unless_the_policy_blocks(sandbox: &mut Sandbox) {
     let updates: [(Update, &str, &str); 4] = [
         (|run| set_digest(&mut run.tests[0], "other"), "drift", "1 drifted"),
         (|run| set_time(&mut run.tests[0], 1.2), "slower", "1 slower"),
@@ -60,96 +60,97 @@ fn these_warn_unless_the_policy_blocks(bench: &mut Bench) {
         (add_failure, "new_failures", "1 new and failing"),
     ];
     for (update, key, words) in updates {
-        gate(bench, "", &[], update).expect(0, &format!("Passed with warnings: {words}"));
-        gate(bench, &format!("{key} = 'block'"), &[], update).expect(1, &format!("Blocked: {words}"));
-        gate(bench, &format!("{key} = 'allow'"), &[], update).expect(0, &format!("Passed: {words}"));
+        gate(sandbox, "", &[], update).expect(0, &format!("Passed with warnings: {words}"));
+        gate(sandbox, &format!("{key} = 'block'"), &[], update).expect(1, &format!("Blocked: {words}"));
+        gate(sandbox, &format!("{key} = 'allow'"), &[], update).expect(0, &format!("Passed: {words}"));
     }
     let slower = updates[1].0;
-    gate(bench, "slower_percent = 25", &[], slower).expect(0, "Passed: 3 unchanged");
-    gate(bench, "block_slower_percent = 25", &[], slower).expect(0, "1 slower");
-    gate(bench, "block_slower_percent = 15", &[], slower).expect(1, "20% slower: 1.00s → 1.20s");
+    gate(sandbox, "slower_percent = 25", &[], slower).expect(0, "Passed: 3 unchanged");
+    gate(sandbox, "block_slower_percent = 25", &[], slower).expect(0, "1 slower");
+    gate(sandbox, "block_slower_percent = 15", &[], slower).expect(1, "20% slower: 1.00s → 1.20s");
 }
 
-fn drift_hides_no_slowdown(bench: &mut Bench) {
+fn drift_hides_no_slowdown(sandbox: &mut Sandbox) {
     let both = |run: &mut Run| {
         set_digest(&mut run.tests[0], "other");
         set_time(&mut run.tests[0], 2.0);
     };
-    gate(bench, "drift = 'allow'\nslower = 'block'", &[], both)
+    gate(sandbox, "drift = 'allow'\nslower = 'block'", &[], both)
         .expect(1, "1 slower")
         .expect(1, "the bytes of out changed");
 }
 
-fn an_update_must_have_taken(bench: &mut Bench) {
+fn an_update_must_have_taken(sandbox: &mut Sandbox) {
     let policy = "[versions.cuda]\ndriver = '>=580'\nvbios = '96.00.CF*'";
     let driver: Update = |run| run.devices[0].info.driver = "580.65.06".into();
-    gate(bench, policy, &[], |_| {}).expect(1, "driver is 570.1, and the policy requires >=580");
-    gate(bench, policy, &[], driver).expect(1, "vbios is 96.00.A5");
+    gate(sandbox, policy, &[], |_| {}).expect(1, "driver is 570.1, and the policy requires >=580");
+    gate(sandbox, policy, &[], driver).expect(1, "vbios is 96.00.A5");
     let both = |run: &mut Run| {
         driver(run);
         run.devices[0].info.stack.insert("vbios".into(), Some("96.00.CF.00".into()));
     };
-    gate(bench, policy, &[], both).expect(0, "580.65.06");
-    gate(bench, "versions.cuda.gsp = '*'", &[], both).expect(1, "gsp is unknown");
-    gate(bench, "versions.opencl.driver = '7'", &[], both).expect(1, "AFTER has no such device");
+    gate(sandbox, policy, &[], both).expect(0, "580.65.06");
+    gate(sandbox, "versions.cuda.gsp = '*'", &[], both).expect(1, "gsp is unknown");
+    gate(sandbox, "versions.opencl.driver = '7'", &[], both).expect(1, "AFTER has no such device");
 }
 
-fn waivers_are_narrow_and_expire(bench: &mut Bench) {
+fn waivers_are_narrow_and_expire(sandbox: &mut Sandbox) {
     let waiver = |keys: &str, year| format!("[[waiver]]\n{keys}\nreason = 'reported'\nexpires = {year}-01-31");
     let regress: Update = |run| set_status(&mut run.tests[0], Status::Fail);
-    gate(bench, &waiver("test = 'add'\ndevice = 'cuda'", 2999), &[], regress).expect(0, "1 regressed (waived)");
-    gate(bench, &waiver("test = 'add'", 2020), &[], regress).expect(1, "expired on 2020-01-31");
+    gate(sandbox, &waiver("test = 'add'\ndevice = 'cuda'", 2999), &[], regress).expect(0, "1 regressed (waived)");
+    gate(sandbox, &waiver("test = 'add'", 2020), &[], regress).expect(1, "expired on 2020-01-31");
     for keys in
         ["test = 'gemm'", "test = 'add'\ndevice = 'opencl'", "test = 'add'\nchange = 'slower'", "capability = 'fp64'"]
     {
-        gate(bench, &waiver(keys, 2999), &[], regress).expect(1, "excused nothing");
+        gate(sandbox, &waiver(keys, 2999), &[], regress).expect(1, "excused nothing");
     }
     let lose: Update = |run| _ = run.devices[0].info.capabilities.remove("fp64");
-    gate(bench, &waiver("capability = 'fp64'", 2999), &[], lose).expect(0, "excused 1 finding");
-    gate(bench, &waiver("test = '*'", 2999), &[], |run| run.tests.clear()).expect(1, "no test ran in both");
+    gate(sandbox, &waiver("capability = 'fp64'", 2999), &[], lose).expect(0, "excused 1 finding");
+    gate(sandbox, &waiver("test = '*'", 2999), &[], |run| run.tests.clear()).expect(1, "no test ran in both");
 }
 
-fn another_card_answers_only_if_paired(bench: &mut Bench) {
+fn another_card_answers_only_if_paired(sandbox: &mut Sandbox) {
     let swap: Update = |run| _ = run.devices[0].info.identity.insert("uuid".into(), "another".into());
-    gate(bench, "", &[], swap).expect(1, "give --pair cuda-nvidia-0=cuda-nvidia-0").expect(1, "3 lost, 3 new");
-    gate(bench, "", &["--pair", "cuda-nvidia-0=cuda-nvidia-0"], swap).expect(0, "3 unchanged");
-    gate(bench, "", &["--pair", "cuda-nvidia-0=cuda-nvidia-1"], swap).expect(2, "AFTER has no device `cuda-nvidia-1`");
+    gate(sandbox, "", &[], swap).expect(1, "give --pair cuda-nvidia-0=cuda-nvidia-0").expect(1, "3 lost, 3 new");
+    gate(sandbox, "", &["--pair", "cuda-nvidia-0=cuda-nvidia-0"], swap).expect(0, "3 unchanged");
+    gate(sandbox, "", &["--pair", "cuda-nvidia-0=cuda-nvidia-1"], swap)
+        .expect(2, "AFTER has no device `cuda-nvidia-1`");
 }
 
-fn an_unfinished_baseline_hides_no_failure(bench: &mut Bench) {
-    save(bench, "before", "a", |run| (run.finished, run.planned) = (false, 4));
-    save(bench, "after", "a", add_failure);
-    bench.proofmark(&["compare", "before", "after"]).expect(1, "BEFORE is unfinished: 3 of 4");
+fn an_unfinished_baseline_hides_no_failure(sandbox: &mut Sandbox) {
+    save(sandbox, "before", "a", |run| (run.finished, run.planned) = (false, 4));
+    save(sandbox, "after", "a", add_failure);
+    sandbox.proofmark(&["compare", "before", "after"]).expect(1, "BEFORE is unfinished: 3 of 4");
 }
 
-fn a_sweep_shows_where_it_changed(bench: &mut Bench) {
+fn a_sweep_shows_where_it_changed(sandbox: &mut Sandbox) {
     for (side, digests) in [("before", "0000000000000000"), ("after", "1111111100000000")] {
         let mut sweep = Sweep::default();
         sweep.ranges.covered.push(0..200);
         (sweep.ranges.span, sweep.ranges.digests) = (100, digests.into());
-        save(bench, side, "a", |run| run.tests[0].evidence.sweep = Some(Box::new(sweep)));
+        save(sandbox, side, "a", |run| run.tests[0].evidence.sweep = Some(Box::new(sweep)));
     }
-    bench.proofmark(&["compare", "before", "after"]).expect(0, "results changed for samples 0 to 99");
+    sandbox.proofmark(&["compare", "before", "after"]).expect(0, "results changed for samples 0 to 99");
 }
 
-fn every_output_gives_the_verdict(bench: &mut Bench) {
+fn every_output_gives_the_verdict(sandbox: &mut Sandbox) {
     let flags = ["--json", "g.json", "--junit", "g.xml", "--markdown", "g.md", "--html", "g.html"];
-    let outcome = gate(bench, "", &flags, |run| {
+    let outcome = gate(sandbox, "", &flags, |run| {
         run.devices[0].info.driver = "580 | <b>`new`</b>".into();
         (run.tests[0].status, run.tests[0].message) = (Status::Fail, Some("```\n</script><b>\x1b[2J".into()));
         set_time(&mut run.tests[1], 1.5);
     });
     snapshot("gate_terminal", &outcome.expect(1, "Blocked").text);
-    snapshot("gate_markdown", &bench.read("g.md"));
-    snapshot("gate_junit", &bench.read("g.xml"));
-    snapshot("gate_json", &bench.read("g.json"));
-    let page = bench.read("g.html");
+    snapshot("gate_markdown", &sandbox.read("g.md"));
+    snapshot("gate_junit", &sandbox.read("g.xml"));
+    snapshot("gate_json", &sandbox.read("g.json"));
+    let page = sandbox.read("g.html");
     assert!(page.contains("<h1>Blocked") && !page.contains("<b>"));
-    bench.proofmark(&["report", "after", "--before", "before"]).expect(1, "wrote after/report.html");
-    assert_eq!(bench.read("after/report.html"), page);
+    sandbox.proofmark(&["report", "after", "--before", "before"]).expect(1, "wrote after/report.html");
+    assert_eq!(sandbox.read("after/report.html"), page);
 }
 
-fn bad_input_is_refused(bench: &mut Bench) {
+fn bad_input_is_refused(sandbox: &mut Sandbox) {
     let policies = [
         ("drfit = 'block'", "did you mean `drift`?"),
         ("drift = 'blok'", "block"),
@@ -160,22 +161,22 @@ fn bad_input_is_refused(bench: &mut Bench) {
         ("[[waiver]]\nreason = 'r'\nexpires = 2030-01-31", "either `test` or `capability`"),
     ];
     for (policy, words) in policies {
-        gate(bench, policy, &[], |_| {}).expect(2, words);
+        gate(sandbox, policy, &[], |_| {}).expect(2, words);
     }
-    gate(bench, "", &["--json", "after/results.json"], |_| {}).expect(2, "holds a run's results");
-    bench.write("policy.toml", "format = 2");
-    bench.proofmark(&["compare", "before", "after", "--policy", "policy.toml"]).expect(2, "update proofmark");
-    bench.write("cut/results.json", &bench.read("after/results.json")[..300]);
-    bench.write("other/notes.txt", "");
+    gate(sandbox, "", &["--json", "after/results.json"], |_| {}).expect(2, "holds a run's results");
+    sandbox.write("policy.toml", "format = 2");
+    sandbox.proofmark(&["compare", "before", "after", "--policy", "policy.toml"]).expect(2, "update proofmark");
+    sandbox.write("cut/results.json", &sandbox.read("after/results.json")[..300]);
+    sandbox.write("other/notes.txt", "");
     for (run, words) in
         [("cut", "does not hold a run's results"), ("other", "is not a run"), ("absent", "cannot read absent")]
     {
-        bench.proofmark(&["compare", "before", run]).expect(2, words);
+        sandbox.proofmark(&["compare", "before", run]).expect(2, words);
     }
 }
 
-fn the_documented_policy_loads(bench: &mut Bench) {
+fn the_documented_policy_loads(sandbox: &mut Sandbox) {
     let manual = std::fs::read_to_string(project("docs/gate.md")).unwrap();
     let policy = manual.split("```toml\nformat = 1\n").nth(1).unwrap().split("```").next().unwrap();
-    gate(bench, policy, &[], |_| {}).expect(1, "and the policy requires");
+    gate(sandbox, policy, &[], |_| {}).expect(1, "and the policy requires");
 }
