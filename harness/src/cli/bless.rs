@@ -1,17 +1,15 @@
 //! `proofmark bless`
 
 use std::collections::HashMap;
-use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Mutex;
 
 use anyhow::{bail, ensure};
 
 use super::Exit;
 use super::selection::{SelectionFlags, WorkerFlags};
-use crate::results::journal::Event;
-use crate::results::{Status, Test, Tier};
-use crate::run::{Executor, Plan, Purpose, interrupt, supervise};
+use crate::report::summary;
+use crate::results::{Status, Test, Tier, name};
+use crate::run::{Executor, Plan, Purpose, interrupt, run_unrecorded};
 use crate::suite::golden::{Golden, Goldens};
 use crate::suite::{Case, Variant};
 use crate::tensor::Digests;
@@ -33,19 +31,14 @@ type Refusal = (Exit, String);
 pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     args.selection.tier.get_or_insert(Tier::Exhaustive);
     if args.selection.suite.suites.is_empty() {
-        ensure!(
-            Path::new("cases").is_dir(),
-            "the bundled suite is part of the program; name a suite on disk with --suite"
-        );
+        let in_suite = Path::new("cases").is_dir();
+        ensure!(in_suite, "the bundled suite is part of the program; name a suite on disk with --suite");
         args.selection.suite.suites.push(".".into());
     }
     let mut plan = Plan::without_devices(args.workers.apply(args.selection.options())?)?;
-    let selection = plan.options.selection.clone();
+    let mut selection = plan.options.selection.clone();
     // A golden holds for every device, so a filter's device part does not matter.
-    let filters =
-        selection.filters.iter().map(|filter| filter.splitn(3, "::").take(2).collect::<Vec<_>>().join("::")).collect();
-    let selection = crate::results::Selection { filters, ..selection };
-    plan.options.selection.filters.clear();
+    selection.filters = plan.options.selection.filters.drain(..).map(|filter| name::without_device(&filter)).collect();
     if !selection.devices.is_empty() {
         plan.probe();
         plan.check_selectors()?;
@@ -53,7 +46,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     let wanted = |case: &Case, variant: &Variant| {
         variant.operation.uses_golden()
             && variant.header.tier <= selection.tier
-            && selection.wants(&format!("{}::{}", case.file.name, variant.name))
+            && selection.wants(&name::of_variant(&case.file.name, &variant.name))
     };
     if !plan.suite.cases.iter().any(|case| case.variants.iter().any(|variant| wanted(case, variant))) {
         bail!("no selected variant uses a golden");
@@ -68,14 +61,10 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
             exit = exit.max(bless_case(case, &variants, &executor)?);
         }
     }
-    for problem in executor.finish() {
-        warn(format!("problem: {problem}"));
-        exit = exit.max(Exit::Bad);
+    exit = exit.max(Exit::after_printing(&executor.finish()));
+    if interrupt::happened() {
+        bail!("interrupted; the goldens named above were written, and the others are as they were");
     }
-    ensure!(
-        !interrupt::happened(),
-        "interrupted; the goldens named above were written, and the others are as they were"
-    );
     Ok(exit)
 }
 
@@ -84,89 +73,67 @@ fn bless_case(case: &Case, variants: &[&Variant], executor: &Executor) -> anyhow
     let mut goldens = Goldens::load(&place)?;
     let before = goldens.variants.clone();
     goldens.variants.retain(|name, _| case.variants.iter().any(|variant| variant.name == *name));
-    let references: Vec<_> = variants
-        .iter()
-        .take_while(|_| !interrupt::happened())
-        .map(|variant| (*variant, variant.operation.reference_digests()))
-        .collect();
-    let without: Vec<_> =
-        references.iter().filter(|(_, reference)| reference.is_none()).map(|(variant, _)| *variant).collect();
+    let uninterrupted = variants.iter().take_while(|_| !interrupt::happened());
+    let references: Vec<_> = uninterrupted.map(|variant| (*variant, variant.operation.reference_digests())).collect();
+    let without: Vec<_> = references.iter().filter(|(_, digests)| digests.is_none()).map(|(it, _)| &it.name).collect();
     let mut results = run_on_devices(case, &without, executor);
 
     let mut exit = Exit::Good;
     let mut changed = 0;
     for (variant, reference) in references {
         let found = match reference {
-            Some(reference) => reference
-                .map(|digests| ("reference".into(), digests))
-                .map_err(|fault| (Exit::Unable, fault.to_string())),
+            Some(Ok(digests)) => Ok(("reference".into(), digests)),
+            Some(Err(fault)) => Err((Exit::Unable, fault.to_string())),
             None => agreed(results.remove(&variant.name).unwrap_or_default(), executor.plan),
         };
         match found {
             Ok((from, digests)) => {
                 let golden = Golden { case: case.fingerprint(variant).into(), from, digests };
-                changed += usize::from(
-                    before
-                        .get(&variant.name)
-                        .is_none_or(|old| old.digests != golden.digests || old.case != golden.case),
-                );
+                let is_same = |old: &Golden| old.digests == golden.digests && old.case == golden.case;
+                changed += usize::from(!before.get(&variant.name).is_some_and(is_same));
                 goldens.variants.insert(variant.name.clone(), golden);
             }
             Err((code, why)) => {
-                warn(format!("error: {}::{} was not blessed: {why}", case.file.name, variant.name));
+                warn(format!("error: {} was not blessed: {why}", name::of_variant(&case.file.name, &variant.name)));
                 exit = exit.max(code);
             }
         }
     }
-    if goldens.variants != before && !interrupt::happened() {
+    if interrupt::happened() {
+        return Ok(exit);
+    }
+    if goldens.variants != before {
         goldens.save(place.path())?;
     }
-    if !interrupt::happened() {
-        say(format!("{place}: {changed} of {} new or changed", count(variants.len(), "golden")));
-    }
+    say(format!("{place}: {changed} of {} new or changed", count(variants.len(), "golden")));
     Ok(exit)
 }
 
-fn run_on_devices(case: &Case, variants: &[&Variant], executor: &Executor) -> HashMap<String, Vec<Test>> {
-    let results = Mutex::new(HashMap::<_, Vec<_>>::new());
-    if !variants.is_empty() {
-        let mut jobs = executor.plan.every_job();
-        jobs.retain(|job| {
-            job.case.file == case.file && variants.iter().any(|variant| variant.name == job.variant().name)
-        });
-        supervise(executor, &jobs, &|event| {
-            if let Event::Test(test) = event {
-                results.lock().unwrap().entry(test.variant.clone()).or_default().push(*test);
-            }
-            ControlFlow::Continue(())
-        });
+/// The results of the named variants on each selected device, by variant.
+fn run_on_devices(case: &Case, variants: &[&String], executor: &Executor) -> HashMap<String, Vec<Test>> {
+    let mut jobs = if variants.is_empty() { Vec::new() } else { executor.plan.every_job() };
+    jobs.retain(|job| job.case.file == case.file && variants.contains(&&job.variant().name));
+    let mut results = HashMap::<_, Vec<_>>::new();
+    for test in run_unrecorded(executor, &jobs, |_| {}) {
+        results.entry(test.variant.clone()).or_default().push(test);
     }
-    results.into_inner().unwrap()
+    results
 }
 
 /// The digests on which all the named devices agree, and where they came from.
 fn agreed(mut tests: Vec<Test>, plan: &Plan) -> Result<(String, Digests), Refusal> {
     tests.sort_by(|a, b| (a.status == Status::Skip, &a.device).cmp(&(b.status == Status::Skip, &b.device)));
-    let Some(first) = tests.first() else {
-        return Err((
-            Exit::Unable,
-            "it has no host reference; name a device that you trust, and that can run it, with --device".into(),
-        ));
-    };
+    let no_device = "it has no host reference; name a device that you trust, and that can run it, with --device";
+    let first = tests.first().ok_or((Exit::Unable, no_device.into()))?;
     let ran: Vec<_> = tests.iter().filter(|test| test.status != Status::Skip).collect();
     if let Some(test) = ran.iter().copied().chain([first]).find(|test| test.status != Status::Pass) {
         let code = if test.status.is_failure() { Exit::Bad } else { Exit::Unable };
-        return Err((
-            code,
-            format!("{} on {}: {}", test.status, test.device, test.message.as_deref().unwrap_or_default()),
-        ));
+        return Err((code, format!("{} on {}: {}", test.status, test.device, test.text())));
     }
     if let Some(other) = ran.iter().find(|test| test.evidence.digests != first.evidence.digests) {
         return Err((Exit::Bad, format!("{} and {} disagree; find out which is right", first.device, other.device)));
     }
     let sources = plan.inventory.devices.iter().filter(|device| ran.iter().any(|test| test.device == device.id));
-    Ok((
-        sources.map(|device| crate::report::summary::describe(&device.record())).collect::<Vec<_>>().join("; "),
-        first.evidence.digests.clone(),
-    ))
+    let sources: Vec<_> = sources.map(|device| summary::describe(&device.record())).collect();
+    Ok((sources.join("; "), first.evidence.digests.clone()))
 }

@@ -21,7 +21,7 @@ pub fn run(Args { suite: SuiteFlags { suites, resources } }: Args) -> anyhow::Re
     mistakes.0.extend(suite.cases.iter().filter_map(|case| golden_trouble(case)).flat_map(|found| found.0));
     match KnownFailures::load(suite.known_failures.iter().cloned()) {
         Ok(known) if is_whole => {
-            known.idle_patterns(&suite).iter().for_each(|warning| warn(format!("warning: {warning}")))
+            known.unused_patterns(&suite).iter().for_each(|warning| warn(format!("warning: {warning}")))
         }
         Ok(_) => {}
         Err(found) => mistakes.0.extend(found.0),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::Exit;
 use crate::report::summary;
 use crate::run::config::Config;
-use crate::run::{Inventory, Target};
-use crate::text::{indent, say, warn};
+use crate::run::{Inventory, ProbedDevice};
+use crate::text::{indent, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,18 +28,17 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         });
         inventory.absent.iter().for_each(|(api, why)| say(format!("{api}: no device\n{}", indent(why, "  "))));
     }
-    inventory.broken.iter().for_each(|why| warn(format!("problem: {why}")));
-    Ok(if inventory.broken.is_empty() { Exit::Good } else { Exit::Bad })
+    Ok(Exit::after_printing(&inventory.broken))
 }
 
-fn details(device: &Target) -> Vec<String> {
+fn details(device: &ProbedDevice) -> Vec<String> {
     let info = &device.info;
     let is_extension = |name: &&String| name.starts_with("cl_") || name.starts_with("__");
     let (extensions, plain): (Vec<_>, Vec<_>) = info.capabilities.iter().partition(is_extension);
     let mut capabilities: Vec<_> = plain.into_iter().cloned().collect();
-    capabilities.extend(
-        (!extensions.is_empty()).then(|| format!("and {} extensions and features (see --json)", extensions.len())),
-    );
+    if !extensions.is_empty() {
+        capabilities.push(format!("and {} extensions and features (see --json)", extensions.len()));
+    }
     let stack = info.stack.iter().map(|(part, version)| format!("{part} {}", version.as_deref().unwrap_or("unknown")));
     let lists = [
         ("alias of", Vec::from_iter((device.id != device.plain_id).then(|| device.plain_id.clone()))),
@@ -47,9 +46,7 @@ fn details(device: &Target) -> Vec<String> {
         ("stack", stack.collect()),
         ("capabilities", capabilities),
     ];
-    let lines = lists
-        .into_iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(title, items)| format!("{title}: {}", items.join(", ")));
+    let filled = lists.into_iter().filter(|(_, items)| !items.is_empty());
+    let lines = filled.map(|(title, items)| format!("{title}: {}", items.join(", ")));
     lines.chain(info.missing.iter().map(|(capability, why)| format!("no {capability}: {why}"))).collect()
 }

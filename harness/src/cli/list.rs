@@ -4,7 +4,7 @@ use super::selection::SelectionFlags;
 use super::{Exit, selection};
 use crate::results::Shard;
 use crate::run::Plan;
-use crate::text::{say, warn};
+use crate::text::say;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +30,5 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if !jobs.is_empty() {
         say(lines.collect::<Vec<_>>().join("\n"));
     }
-    plan.inventory.broken.iter().for_each(|why| warn(format!("problem: {why}")));
-    Ok(if plan.inventory.broken.is_empty() { Exit::Good } else { Exit::Bad })
+    Ok(Exit::after_printing(&plan.inventory.broken))
 }

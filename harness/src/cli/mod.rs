@@ -1,4 +1,6 @@
-//! The `proofmark` program: one file a command.
+//! The `proofmark` program, with one file for each command.
+//!
+//! It reads flags, calls the other folders, prints, and chooses the exit status. Nothing imports it but `main.rs`.
 
 mod bless;
 mod check;
@@ -69,6 +71,18 @@ pub enum Exit {
     Unable = 2,
 }
 
+impl Exit {
+    fn good_if(is_good: bool) -> Self {
+        if is_good { Self::Good } else { Self::Bad }
+    }
+
+    /// Prints the problems, which make the outcome bad if there are any.
+    fn after_printing(problems: &[String]) -> Self {
+        problems.iter().for_each(|problem| crate::text::warn(format!("problem: {problem}")));
+        Self::good_if(problems.is_empty())
+    }
+}
+
 pub fn main() -> ExitCode {
     crate::run::worker::serve_if_asked();
     let outcome = match Command::parse() {
@@ -96,7 +110,7 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        crate::run::complain(&error);
+        crate::keys::print_error(&error);
         Exit::Unable
     }) as u8)
 }

@@ -9,7 +9,7 @@ use crate::results::{Standing, Test};
 use crate::text::{say, warn};
 
 const EXPLAINED_FAILURES: usize = 20;
-const QUIET_SPELL: Duration = Duration::from_secs(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct Progress {
     bar: ProgressBar,
@@ -42,7 +42,7 @@ impl Progress {
         }
         if !self.bar.is_hidden() {
             self.bar.set_message(format!("{failures} failed  {}", crate::text::printable(&test.name)));
-        } else if last_line.elapsed() > QUIET_SPELL {
+        } else if last_line.elapsed() > PROGRESS_INTERVAL {
             *last_line = Instant::now();
             warn(format!(
                 "{} of {} tests done, {failures} failed",

@@ -140,17 +140,17 @@ impl Outputs {
 
 /// For pipes and devices, which must not be replaced. A reader may stop early.
 fn stream(to: impl Write, writer: Writer) -> io::Result<()> {
-    let mut to = Tolerant(BufWriter::new(to));
+    let mut to = IgnoreBrokenPipe(BufWriter::new(to));
     writer(&mut to).and_then(|()| to.flush())
 }
 
-struct Tolerant<W>(W);
+struct IgnoreBrokenPipe<W>(W);
 
 fn unless_closed<T>(result: io::Result<T>, instead: T) -> io::Result<T> {
     result.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(instead) } else { Err(error) })
 }
 
-impl<W: Write> Write for Tolerant<W> {
+impl<W: Write> Write for IgnoreBrokenPipe<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         unless_closed(self.0.write(bytes), bytes.len())
     }

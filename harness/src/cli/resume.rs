@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 
 use super::Exit;
+use crate::device::DeviceInfo;
 use crate::results::journal::{Event, Journal, Replay};
 use crate::results::{Device, Selection, Status, Tier};
-use crate::run::{Options, Plan, Session, Target, interrupt};
+use crate::run::{Options, Plan, ProbedDevice, Session, interrupt};
 
 /// `given` are the flags of this command, which may repeat those of the run.
 pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
@@ -41,13 +42,9 @@ pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
         folder.display()
     );
 
-    let blame = blame(&replay);
-    let blamed: Vec<_> = jobs
-        .iter()
-        .filter(|job| replay.in_hand.contains(&job.name))
-        .map(|job| job.result(Status::Crash, Some(blame.clone())))
-        .collect();
-    jobs.retain(|job| replay.result(&job.name).is_none() && !replay.in_hand.contains(&job.name));
+    let cut_off = jobs.iter().filter(|job| replay.running.contains(&job.name));
+    let blamed: Vec<_> = cut_off.map(|job| job.result(Status::Crash, Some(blame(&replay)))).collect();
+    jobs.retain(|job| replay.result(&job.name).is_none() && !replay.running.contains(&job.name));
     interrupt::listen();
     let session = Session::resume(&plan, folder, journal, replay);
     for test in blamed {
@@ -58,35 +55,33 @@ pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
 }
 
 /// A device that is gone keeps its tests, which then cannot run.
-fn find_again(device: &Device, plan: &Plan) -> anyhow::Result<Arc<Target>> {
-    let same = |now: &Target| {
-        now.info.name == device.info.name
-            && now.info.driver == device.info.driver
-            && now.info.identity == device.info.identity
-    };
-    let same_stack = |now: &Target| {
-        device.info.stack.iter().all(|(part, version)| version.is_none() || now.info.stack.get(part) == Some(version))
+fn find_again(device: &Device, plan: &Plan) -> anyhow::Result<Arc<ProbedDevice>> {
+    let old = &device.info;
+    let is_same = |now: &DeviceInfo| {
+        let same_stack =
+            old.stack.iter().all(|(part, version)| version.is_none() || now.stack.get(part) == Some(version));
+        now.name == old.name && now.driver == old.driver && now.identity == old.identity && same_stack
     };
     match plan.inventory.devices.iter().find(|now| now.id == device.id) {
-        Some(now) if same(now) && same_stack(now) => Ok(now.clone()),
+        Some(now) if is_same(&now.info) => Ok(now.clone()),
         Some(now) => bail!(
-            "{} or its stack has changed (driver {}, now {}), and one run cannot speak for both; start a new run",
+            "{} or its stack has changed (driver {}, now {}), and one run cannot mix the results of both; start a new run",
             device.id,
             device.info.driver,
             now.info.driver
         ),
-        None => Ok(Arc::new(Target {
+        None => Ok(Arc::new(ProbedDevice {
             id: device.id.clone(),
             plain_id: device.id.clone(),
             info: device.info.clone(),
             environment: device.environment.clone(),
-            ..Target::default()
+            ..ProbedDevice::default()
         })),
     }
 }
 
 fn blame(replay: &Replay) -> String {
-    let others = Some(replay.in_hand.len().saturating_sub(1)).filter(|others| *others > 0);
+    let others = Some(replay.running.len().saturating_sub(1)).filter(|others| *others > 0);
     let company = others.map(|others| format!(", beside {}", crate::text::count(others, "other")));
-    format!("the machine or the run went down while this test was in hand{}", company.unwrap_or_default())
+    format!("the machine or the run went down while this test was running{}", company.unwrap_or_default())
 }

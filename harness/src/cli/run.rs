@@ -7,7 +7,7 @@ use super::progress::Progress;
 use super::selection::{RunFlags, SelectionFlags};
 use super::{Exit, resume, selection};
 use crate::report::{summary, timing};
-use crate::results::{Shard, Standing};
+use crate::results::{Shard, Test};
 use crate::run::{Job, Options, Plan, Session, interrupt};
 use crate::text::{say, shell_word};
 
@@ -87,7 +87,7 @@ pub(super) fn carry_out(session: Session, jobs: &[Job], folder: &Path) -> anyhow
         say(format!("to finish the run: proofmark run --resume {folder}"));
     }
     say(format!("\n{}", summary::text(&run)));
-    let device_failed = run.tests.iter().any(|test| test.standing() == Standing::Failed && test.status.is_failure());
+    let device_failed = run.tests.iter().any(Test::is_new_failure);
     Ok(if run.is_good() {
         Exit::Good
     } else if device_failed || !run.problems.is_empty() {

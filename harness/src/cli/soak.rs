@@ -16,16 +16,16 @@ use crate::keys::tree::Value;
 use crate::op::pattern::GRAIN;
 use crate::report::summary;
 use crate::results::journal::Event;
-use crate::results::{Run, Standing, Status, Test, Tier};
+use crate::results::{Run, Standing, Status, Test, Tier, name};
 use crate::run::{Job, Options, Plan, Session, interrupt};
 use crate::text::{count, say, shell_word, warn};
 
 const BUNDLED_CASES: &str = "soak/";
-const QUIET_SPELL: Duration = Duration::from_secs(30);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// How long to go on, such as 90s, 30m or 12h. Tests in hand are finished
+    /// How long to go on, such as 90s, 30m or 12h. Tests that have started are finished
     #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
     length: Duration,
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let plan = Plan::new(options)?;
     let (mut jobs, digest) = plan.jobs()?;
-    jobs.retain(|job| !job.target.info.is_host() || !plan.options.selection.devices.is_empty());
+    jobs.retain(|job| !job.device.info.is_host() || !plan.options.selection.devices.is_empty());
     if plan.problems().is_empty() && jobs.iter().all(|job| job.skip().is_some()) {
         let why = jobs.first().and_then(Job::skip).unwrap_or_else(|| "`proofmark devices` shows what is there".into());
         bail!("there is no device to soak: {why}");
@@ -60,23 +60,24 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let session = Session::start(&plan, 0, digest, Some(&folder))?;
     let first_seed = args.seed.unwrap_or_else(fresh_seed);
     say(format!("soaking for {}, from seed {first_seed}", humantime::format_duration(args.length)));
-    let watcher = Watcher::new(args.length, args.run.fail_fast);
+    let watcher =
+        Watcher { start: Instant::now(), length: args.length, fail_fast: args.run.fail_fast, state: Mutex::default() };
     let mut seeds = first_seed..;
     while !jobs.is_empty() && !watcher.is_over() {
         let cycle: Vec<_> = jobs.iter().zip(&mut seeds).map(|(job, seed)| seeded(job, seed)).collect();
         session.run(&cycle, &|test| watcher.observe(test));
         let state = watcher.state.lock().unwrap();
-        jobs.retain(|job| !state.hopeless.contains(&(job.fingerprint().into(), job.target.id.clone())));
+        jobs.retain(|job| !state.unrunnable.contains(&(job.fingerprint().into(), job.device.id.clone())));
     }
     let cut_short = watcher.start.elapsed() < args.length;
-    // A soak has no plan but the clock, so what it ran is what it planned.
+    // A soak runs for a time and not for a number of tests, so it counts what it ran as planned.
     let _ = session.record(Event::Planned(watcher.state.lock().unwrap().tests));
     let run = session.finish()?;
 
     say(format!("results: {}\n", shell_word(&folder.to_string_lossy())));
     run.problems.iter().for_each(|problem| say(format!("problem: {problem}")));
     say(totals(&run));
-    let failures = run.tests.iter().filter(|test| is_finding(test)).count();
+    let failures = run.tests.iter().filter(|test| test.is_new_failure()).count();
     let (exit, verdict) = match failures {
         1.. => (Exit::Bad, format!("FAILED: {} went wrong", count(failures, "test"))),
         _ if !run.problems.is_empty() => (Exit::Bad, "FAILED: see the problems above".into()),
@@ -85,21 +86,18 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         }
         _ => (Exit::Good, "no corruption found".into()),
     };
-    let on_hardware = |test: &Test| {
-        test.status.ran()
-            && run.devices.iter().any(|device| device.id == test.device && device.info.nature == Nature::Hardware)
-    };
-    let caveat = if run.tests.iter().any(on_hardware) { "" } else { "; no hardware accelerator was tested" };
+    let on_hardware = run.tested(|device| device.nature == Nature::Hardware);
+    let caveat = if on_hardware { "" } else { "; no hardware accelerator was tested" };
     say(format!("{verdict} in {:.0} s{caveat}", run.seconds));
     Ok(exit)
 }
 
 fn seeded(job: &Job, seed: u64) -> Job {
-    let name = format!("{}::{},seed={seed}::{}", job.case.file.name, job.variant().name, job.target.id);
+    let name = name::of_test(&job.case.file.name, &format!("{},seed={seed}", job.variant().name), &job.device.id);
     Job { name, seed, ..job.clone() }
 }
 
-/// Small enough to survive a reader of JSON that has only doubles.
+/// It has 40 bits, so that a JSON reader which stores numbers as doubles does not round it.
 fn fresh_seed() -> u64 {
     let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
     1 + (crate::tensor::mix(now.as_nanos() as u64, std::process::id().into()) >> 24)
@@ -107,10 +105,6 @@ fn fresh_seed() -> u64 {
 
 fn verified_bytes(test: &Test) -> u64 {
     test.evidence.sweep.as_ref().map_or(0, |sweep| sweep.bytes)
-}
-
-fn is_finding(test: &Test) -> bool {
-    test.status.is_failure() && test.standing() == Standing::Failed
 }
 
 /// Prints failures as they come, and says when to stop.
@@ -128,14 +122,10 @@ struct State {
     bytes: u64,
     last_line: Duration,
     /// The content and device of each test that could not run, and would not the next time.
-    hopeless: Vec<(String, String)>,
+    unrunnable: Vec<(String, String)>,
 }
 
 impl Watcher {
-    fn new(length: Duration, fail_fast: bool) -> Self {
-        Self { start: Instant::now(), length, fail_fast, state: Mutex::default() }
-    }
-
     fn is_over(&self) -> bool {
         let failed = self.fail_fast && self.state.lock().unwrap().failures > 0;
         failed || self.start.elapsed() >= self.length || interrupt::happened()
@@ -146,14 +136,14 @@ impl Watcher {
         let now = self.start.elapsed();
         state.tests += 1;
         state.bytes += verified_bytes(test);
-        state.failures += usize::from(is_finding(test));
+        state.failures += usize::from(test.is_new_failure());
         if !test.status.ran() {
-            state.hopeless.push((test.content.clone(), test.device.clone()));
+            state.unrunnable.push((test.content.clone(), test.device.clone()));
         }
         if test.standing() == Standing::Failed {
             say(summary::failure(test));
         }
-        if now > state.last_line + QUIET_SPELL {
+        if now > state.last_line + PROGRESS_INTERVAL {
             state.last_line = now;
             let left = HumanDuration(self.length.saturating_sub(now));
             warn(format!("{} verified, {} failed, {left} to go", HumanBytes(state.bytes), state.failures));
@@ -172,8 +162,8 @@ fn totals(run: &Run) -> String {
         let mut statuses = BTreeMap::<Status, usize>::new();
         tests.iter().for_each(|test| *statuses.entry(test.status).or_default() += 1);
         let statuses: Vec<_> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
-        let short = tests.iter().flat_map(|test| &test.evidence.notes).find(|note| note.starts_with("only "));
-        let short = short.map_or(String::new(), |note| format!("; {note}"));
+        let short = tests.iter().filter_map(|test| test.evidence.unallocated_bytes).max().map(HumanBytes);
+        let short = short.map_or(String::new(), |bytes| format!("; up to {bytes} could not be allocated"));
         format!("{device}: {} verified; {}{short}", HumanBytes(bytes), statuses.join(", "))
     };
     devices.into_iter().map(line).collect::<Vec<_>>().join("\n")

@@ -8,15 +8,21 @@ use crate::text::suggest;
 
 const MAX_DEPTH: usize = 64;
 const UNITS: [(&str, i128); 3] = [("KiB", 1 << 10), ("MiB", 1 << 20), ("GiB", 1 << 30)];
-/// Loosest first. Within a level, longer spellings come first.
+/// By precedence, lowest first. Within a level, `<=` must come before its prefix `<`.
 const OPERATORS: [&[&str]; 7] =
     [&["||"], &["&&"], &["==", "!="], &["<=", ">=", "<", ">"], &["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
 
 /// The names that an expression may use.
 pub type Names<'a> = [(&'a str, &'a Value)];
 
+/// The value of an expression over the names of a case's matrix.
 pub fn evaluate(text: &str, names: &Names) -> Result<Value, String> {
-    let mut parser = Parser { rest: text, names, depth: 0 };
+    evaluate_with(text, names, "a name in [matrix]")
+}
+
+/// Like [`evaluate`], for other names. An unknown name is reported as "`x` is not {allowed}".
+pub fn evaluate_with(text: &str, names: &Names, allowed: &str) -> Result<Value, String> {
+    let mut parser = Parser { rest: text, names, allowed, depth: 0 };
     let value = parser.choice()?;
     match parser.rest.trim() {
         "" => value,
@@ -53,6 +59,7 @@ type Parsed = Result<Outcome, String>;
 struct Parser<'a> {
     rest: &'a str,
     names: &'a Names<'a>,
+    allowed: &'a str,
     depth: usize,
 }
 
@@ -143,15 +150,9 @@ impl<'a> Parser<'a> {
             digits += self.take_while(|c| c == '-');
             digits += self.take_while(|c| c.is_ascii_digit());
         }
-        let value = match i128::from_str_radix(&digits, radix) {
-            Ok(whole) => Integer(whole),
-            Err(_) => digits
-                .parse()
-                .ok()
-                .filter(|_| radix == 10 && digits.contains(['.', 'e']))
-                .map(Float)
-                .ok_or(format!("`{digits}` is not a number, or is too large"))?,
-        };
+        let real = || digits.parse().ok().filter(|_| radix == 10 && digits.contains(['.', 'e'])).map(Float);
+        let value = i128::from_str_radix(&digits, radix).ok().map(Integer).or_else(real);
+        let value = value.ok_or_else(|| format!("`{digits}` is not a number, or is too large"))?;
         let unit = UNITS.iter().find(|(unit, _)| self.eat(unit));
         Ok(apply("*", &value, &Integer(unit.map_or(1, |unit| unit.1))))
     }
@@ -169,19 +170,13 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self, name: &str) -> Parsed {
-        let mut value = match self.names.iter().find(|(known, _)| *known == name) {
-            Some((_, value)) => Ok(Cow::Borrowed(*value)),
-            None if name == "true" || name == "false" => return Ok(Ok(Boolean(name == "true"))),
-            None => match UNITS.iter().find(|(unit, _)| *unit == name) {
-                Some((_, size)) => return Ok(Ok(Integer(*size))),
-                None => {
-                    return Err(format!(
-                        "`{name}` is not a name in [matrix]; {}",
-                        suggest(name, self.names.iter().map(|name| name.0))
-                    ));
-                }
-            },
+        let Some((_, value)) = self.names.iter().find(|(known, _)| *known == name) else {
+            let unit = UNITS.iter().find(|(unit, _)| *unit == name).map(|(_, size)| Integer(*size));
+            let help = || suggest(name, self.names.iter().map(|name| name.0));
+            let constant = name.parse().ok().map(Boolean).or(unit);
+            return constant.map(Ok).ok_or_else(|| format!("`{name}` is not {}; {}", self.allowed, help()));
         };
+        let mut value = Ok(Cow::Borrowed(*value));
         while self.eat(".") {
             let field = self.word();
             value = value.and_then(|whole| part_of(&whole, field).map(Cow::Owned));
@@ -212,19 +207,14 @@ fn apply(operator: &str, left: &Value, right: &Value) -> Outcome {
         Float(real) => Some(*real),
         _ => None,
     };
+    // A matrix may hold sizes as text, such as "4 KiB".
+    let number = |text: &str| evaluate(text, &[]).ok().filter(|value| real(value).is_some());
     let result = match (left, right, real(left), real(right)) {
         (Integer(a), Integer(b), ..) => ordered(operator, a, b).or_else(|| whole(operator, *a, *b).map(Integer)),
         (.., Some(a), Some(b)) => ordered(operator, &a, &b).or_else(|| fractional(operator, a, b).map(Float)),
         _ if operator == "==" || operator == "!=" => ordered(operator, &left.to_string(), &right.to_string()),
-        // A matrix may hold sizes such as "4 KiB".
-        (Text(text), ..) => evaluate(text, &[])
-            .ok()
-            .filter(|value| real(value).is_some())
-            .and_then(|left| apply(operator, &left, right).ok()),
-        (_, Text(text), ..) => evaluate(text, &[])
-            .ok()
-            .filter(|value| real(value).is_some())
-            .and_then(|right| apply(operator, left, &right).ok()),
+        (Text(text), ..) => number(text).and_then(|left| apply(operator, &left, right).ok()),
+        (_, Text(text), ..) => number(text).and_then(|right| apply(operator, left, &right).ok()),
         _ => None,
     };
     result.ok_or_else(|| {

@@ -108,3 +108,9 @@ impl fmt::Display for Diagnostics {
 }
 
 impl std::error::Error for Diagnostics {}
+
+/// Prints the error that ended a command. Each of a file's mistakes already starts with `error:`.
+pub fn print_error(error: &anyhow::Error) {
+    let prefix = if error.is::<Diagnostics>() { "" } else { "error: " };
+    crate::text::warn(format!("{prefix}{error:#}"));
+}

@@ -4,6 +4,7 @@
 
 pub mod expression;
 mod files;
+mod format;
 pub mod matrix;
 pub mod mistake;
 mod one_or_many;
@@ -12,7 +13,8 @@ mod reader;
 pub mod tree;
 
 pub use files::{Files, UsedFile};
-pub use mistake::{Diagnostics, Located, Mistake, Mistakes};
+pub use format::FormatUpTo;
+pub use mistake::{Diagnostics, Located, Mistake, Mistakes, print_error};
 pub use one_or_many::OneOrMany;
 pub use place::Place;
 pub use reader::{read, read_file};

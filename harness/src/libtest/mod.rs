@@ -1,4 +1,6 @@
-//! A suite as a `cargo test` target.
+//! A suite as a test target for `cargo test` and nextest.
+//!
+//! It turns `run/`'s jobs into libtest's trials, and reads variables in place of flags. It does not use `cli/`.
 
 mod nextest;
 mod outcomes;
@@ -12,9 +14,10 @@ use clap::ValueEnum;
 use libtest_mimic::{Arguments, Completion, Trial};
 
 use self::outcomes::Outcomes;
-use crate::results::{Run, Selection, Standing, Test, Tier};
-use crate::run::{Job, Options, Plan, Session, complain, interrupt, worker};
-use crate::text::warn;
+use crate::device::DeviceInfo;
+use crate::results::{Run, Selection, Standing, Test, Tier, name, selector};
+use crate::run::{Job, Options, Plan, Session, interrupt, worker};
+use crate::text::{printable, warn};
 
 /// The status with which libtest fails.
 const FAILED: u8 = 101;
@@ -52,19 +55,15 @@ impl Harness {
     pub fn run(self) -> ExitCode {
         worker::serve_if_asked();
         self.test(Arguments::from_args()).unwrap_or_else(|error| {
-            complain(&error);
+            crate::keys::print_error(&error);
             FAILED.into()
         })
     }
 
     fn options(self, arguments: &Arguments) -> anyhow::Result<Options> {
         let list = |name| {
-            variable(name)
-                .iter()
-                .flat_map(|text| text.split([',', ' ']))
-                .filter(|word| !word.is_empty())
-                .map(String::from)
-                .collect()
+            let text = variable(name).unwrap_or_default();
+            text.split([',', ' ']).filter(|word| !word.is_empty()).map(String::from).collect()
         };
         let tier = variable("PROOFMARK_TIER").map_or(Ok(Tier::Standard), |tier| Tier::from_str(&tier, true));
         let selection = Selection {
@@ -92,7 +91,7 @@ impl Harness {
         let under_nextest = variable("NEXTEST").is_some();
         nextest::probe_once(&mut plan, arguments.list);
         let mut jobs = plan.every_job();
-        // In the order in which they end.
+        // Exclusive tests run last, so libtest's threads should wait for them last.
         jobs.sort_by_key(Job::is_exclusive);
         if arguments.exact && jobs.is_empty() && !arguments.list {
             refuse_vanished(&plan, under_nextest)?;
@@ -128,7 +127,7 @@ impl Harness {
         if let (Some(out), true) = (&out, under_nextest) {
             nextest::record(&plan.options, out, &run)?;
         }
-        remark_on(&run);
+        print_warnings(&run);
         Ok(if run.problems.is_empty() { conclusion.exit_code() } else { FAILED.into() })
     }
 }
@@ -137,10 +136,10 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// libtest passes when an exact name matches nothing, so a device that dropped out would go green.
+/// libtest reports success when an exact name matches nothing, which would hide a device that has dropped out.
 fn refuse_vanished(plan: &Plan, under_nextest: bool) -> anyhow::Result<()> {
     let is_ours = |name: &&String| {
-        let variant = name.split("::").nth(1);
+        let variant = name::parts(name).nth(1);
         plan.suite.cases.iter().flat_map(|case| &case.variants).any(|own| Some(own.name.as_str()) == variant)
     };
     match plan.options.selection.filters.iter().find(|name| *name != READINESS && (under_nextest || is_ours(name))) {
@@ -153,22 +152,20 @@ const READINESS: &str = "drivers_work_and_required_devices_are_present";
 
 fn readiness(plan: &Plan) -> Trial {
     let mut problems = plan.problems();
-    let devices = plan.devices();
-    if problems.is_empty()
-        && plan.options.selection.filters.iter().all(|name| name == READINESS)
-        && !plan.requirements.is_empty()
-    {
-        problems.extend(nextest::idle_requirements(plan, &devices));
+    // The test of one variant must not pay for reading the whole suite.
+    let is_unfiltered = plan.options.selection.filters.iter().all(|name| name == READINESS);
+    if problems.is_empty() && is_unfiltered && !plan.requirements.is_empty() {
+        problems.extend(nextest::idle_requirements(plan));
     }
-    Trial::test(READINESS, move || {
-        if problems.is_empty() { Ok(()) } else { Err(crate::text::printable(&problems.join("\n")).into()) }
-    })
+    Trial::test(
+        READINESS,
+        move || if problems.is_empty() { Ok(()) } else { Err(printable(&problems.join("\n")).into()) },
+    )
 }
 
 fn trial(job: &Job, plan: &Plan, arguments: &Arguments, under_nextest: bool, outcomes: Arc<Outcomes>) -> Trial {
-    let is_required =
-        |api: &str| plan.requirements.iter().any(|requirement| crate::run::api_of(&requirement.selector) == Some(api));
-    if let Some(why) = job.target.absent.clone().filter(|_| is_required(&job.target.info.api)) {
+    let is_required = || plan.requirements.iter().any(|it| selector::is_for_api(&it.selector, &job.device.info.api));
+    if let Some(why) = job.device.absent.clone().filter(|_| is_required()) {
         return Trial::test(&job.name, move || Err(format!("a device is required, and there is {why}").into()));
     }
     // nextest counts a skip at run time as a pass, so it must learn of skips from the listing.
@@ -179,12 +176,8 @@ fn trial(job: &Job, plan: &Plan, arguments: &Arguments, under_nextest: bool, out
         let test = outcomes.wait_for(&name).ok_or("the run was stopped before this test")?;
         match (test.standing(), ignored_because(&test)) {
             (_, Some(why)) if !under_nextest => Ok(Completion::ignored_with(why)),
-            (_, Some(why)) => {
-                Err(format!("this is no pass, and nextest cannot skip a test that has started: {why}").into())
-            }
-            (Standing::Failed, _) => {
-                Err(crate::text::printable(&format!("{}: {}", test.status, test.message.unwrap_or_default())).into())
-            }
+            (_, Some(why)) => Err(format!("failed because nextest cannot skip a running test: {why}").into()),
+            (Standing::Failed, _) => Err(printable(&format!("{}: {}", test.status, test.text())).into()),
             _ => Ok(Completion::Completed),
         }
     };
@@ -197,15 +190,15 @@ fn ignored_because(test: &Test) -> Option<String> {
         Standing::KnownFailure => format!("known failure ({}): {}", test.status, test.known_failure.as_ref()?),
         _ => return None,
     };
-    Some(crate::text::printable(&why).replace('\n', " "))
+    Some(printable(&why).replace('\n', " "))
 }
 
-fn remark_on(run: &Run) {
+fn print_warnings(run: &Run) {
     for test in run.tests.iter().filter(|test| test.standing() == Standing::NowPasses) {
         warn(format!("{} now passes, so take it off the known failures", test.name));
     }
     run.problems.iter().for_each(|problem| warn(format!("problem: {problem}")));
-    if !run.tested_an_accelerator() {
+    if !run.tested(DeviceInfo::is_accelerator) {
         warn("no accelerator was tested");
     }
 }

@@ -2,13 +2,12 @@
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 
 use crate::results::journal::{Event, Journal};
-use crate::results::{JOURNAL, Run, Status};
-use crate::run::{Inventory, Job, Options, Plan, Session, Target};
+use crate::results::{JOURNAL, Run, Status, Test};
+use crate::run::{Inventory, Job, Options, Plan, ProbedDevice, Session};
 
 /// Probes while listing, and leaves the answer beside the test binary for the run's other
 /// processes. So ids cannot shift when a device drops out, and its tests fail to open it.
@@ -16,9 +15,8 @@ pub fn probe_once(plan: &mut Plan, listing: bool) {
     let file = std::env::current_exe().map(|program| program.with_extension("devices.json")).ok();
     let Some((run, file)) = plan.options.nextest_run.clone().zip(file) else { return plan.probe() };
     let key = (run, plan.options.selection.devices.clone());
-    let kept = fs::read(&file)
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<((String, Vec<String>), Inventory)>(&bytes).ok());
+    let bytes = fs::read(&file).unwrap_or_default();
+    let kept = serde_json::from_slice::<((String, Vec<String>), Inventory)>(&bytes).ok();
     match kept.filter(|(kept_for, _)| *kept_for == key) {
         Some((_, inventory)) => plan.inventory = inventory,
         None => {
@@ -31,7 +29,7 @@ pub fn probe_once(plan: &mut Plan, listing: bool) {
     }
 }
 
-/// A lock on the test binary, which an exclusive test holds alone.
+/// Locks the test binary until the file is dropped: exclusively for an exclusive test, and shared otherwise.
 pub fn take_turn(jobs: &[Job]) -> Option<File> {
     let program = File::open("/proc/self/exe").ok()?;
     if jobs.iter().any(Job::is_exclusive) { program.lock() } else { program.lock_shared() }.ok()?;
@@ -53,15 +51,11 @@ fn whole_plan(options: &Options) -> anyhow::Result<Plan> {
 }
 
 /// Requirements whose devices would skip every test.
-pub fn idle_requirements(plan: &Plan, devices: &[Arc<Target>]) -> Vec<String> {
+pub fn idle_requirements(plan: &Plan) -> Vec<String> {
     let jobs = whole_plan(&plan.options).map(|whole| whole.every_job()).unwrap_or_default();
-    let is_busy = |device: &Target| jobs.iter().any(|job| job.target.id == device.id && job.skip().is_none());
-    plan.requirements
-        .iter()
-        .filter_map(|requirement| {
-            requirement.unmet(devices, |device| (!is_busy(device)).then(|| "has no test to run".into()))
-        })
-        .collect()
+    let is_busy = |device: &ProbedDevice| jobs.iter().any(|job| job.device.id == device.id && job.skip().is_none());
+    let shortfall = |device: &ProbedDevice| (!is_busy(device)).then(|| "has no test to run".into());
+    plan.requirements.iter().filter_map(|requirement| requirement.unmet(&plan.devices(), shortfall)).collect()
 }
 
 /// Adds this process's results to the run folder that all of them share.
@@ -79,12 +73,9 @@ pub fn record(options: &Options, out: &Path, part: &Run) -> anyhow::Result<()> {
         out.display()
     );
     // A retry by nextest does not turn a failure green.
-    let fresh =
-        part.tests.iter().filter(|test| replay.result(&test.name).is_none_or(|earlier| !earlier.status.is_failure()));
-    let mut events: Vec<_> = fresh
-        .map(|test| Event::Test(Box::new(test.clone())))
-        .chain(part.problems.iter().cloned().map(Event::Problem))
-        .collect();
+    let has_failed = |test: &Test| replay.result(&test.name).is_some_and(|earlier| earlier.status.is_failure());
+    let fresh = part.tests.iter().filter(|test| !has_failed(test)).map(|test| Event::Test(Box::new(test.clone())));
+    let mut events: Vec<_> = fresh.chain(part.problems.iter().cloned().map(Event::Problem)).collect();
     events.push(Event::End { devices: replay.run.devices.clone(), seconds: part.seconds });
     for event in events {
         journal.append(&event)?;

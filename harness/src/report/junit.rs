@@ -97,7 +97,7 @@ fn of_run(run: &Run, results: usize) -> Document {
 }
 
 fn status(test: &Test) -> TestCaseStatus {
-    let message = test.message.as_deref().unwrap_or_default();
+    let message = test.text();
     match (test.standing(), &test.known_failure) {
         (Standing::Passed | Standing::NowPasses, _) => TestCaseStatus::success(),
         (Standing::Skipped, _) => skipped("skip", message),

@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use crate::results::{Device, Standing, Status, Test};
-use crate::verdict::fleet::Fleet;
 use crate::verdict::fleet::peers::Aspect;
 use crate::verdict::fleet::survey::Survey;
+use crate::verdict::fleet::{Fleet, machine_of};
 
 const FIRMWARE: [&str; 3] = ["vbios", "inforom", "gsp"];
 
@@ -51,8 +51,7 @@ pub fn write(survey: &Survey, fleet: &Fleet, to: &mut dyn Write) -> io::Result<(
 fn start(survey: &Survey) -> Value {
     let run = &survey.run;
     let command: Vec<_> = run.command.iter().map(|word| crate::text::shell_word(word)).collect();
-    let machine =
-        |device: &Device| device.id.rsplit_once('/').map_or(&*survey.machines[0], |(machine, _)| machine).to_string();
+    let machine = |device: &Device| machine_of(device).unwrap_or(&survey.machines[0]).to_string();
     let hardware = run.devices.iter().map(|device| {
         let mut entry = json!({
             "hardwareInfoId": device.id,
@@ -137,7 +136,7 @@ impl Stream<'_> {
                 Some(("measurement", json!({ "name": name, "value": value?, "unit": unit })))
             })
             .collect();
-        let message = test.message.as_deref().unwrap_or_default();
+        let message = test.text();
         let diagnosis =
             |verdict: &str, kind| ("diagnosis", json!({ "verdict": verdict, "type": kind, "message": message }));
         let (outcome, status) = match test.status {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
+use crate::device::DeviceInfo;
 use crate::results::{Device, Run, Standing, Status, Test};
 use crate::text::{count, indent};
 
@@ -12,12 +13,7 @@ const SHOWN_REASONS: usize = 6;
 
 /// One failure in full.
 pub fn failure(test: &Test) -> String {
-    format!(
-        "{} {}\n{}\n",
-        test.status.to_string().to_uppercase(),
-        test.name,
-        indent(test.message.as_deref().unwrap_or_default(), "    ")
-    )
+    format!("{} {}\n{}\n", test.status.to_string().to_uppercase(), test.name, indent(test.text(), "    "))
 }
 
 pub fn describe(device: &Device) -> String {
@@ -69,7 +65,7 @@ fn device_lines(tests: &[&Test]) -> Vec<String> {
     }
     let mut reasons = IndexMap::<_, usize>::new();
     for test in tests.iter().filter(|test| test.status == Status::Skip) {
-        *reasons.entry(test.message.as_deref().unwrap_or_default()).or_default() += 1;
+        *reasons.entry(test.text()).or_default() += 1;
     }
     reasons.sort_by(|a, a_tests, b, b_tests| b_tests.cmp(a_tests).then(a.cmp(b)));
     lines.extend(abridge(
@@ -118,5 +114,5 @@ fn verdict(run: &Run) -> String {
     line.extend((!run.problems.is_empty()).then(|| format!(", {}", count(run.problems.len(), "problem"))));
     line.extend((!run.finished).then(|| format!(", {} not run", run.planned.saturating_sub(run.tests.len()))));
     let _ = write!(line, " in {:.1} s", run.seconds);
-    line + if run.tested_an_accelerator() { "" } else { "; no accelerator was tested" }
+    line + if run.tested(DeviceInfo::is_accelerator) { "" } else { "; no accelerator was tested" }
 }

@@ -5,7 +5,7 @@ use std::io;
 use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use indexmap::{IndexMap, IndexSet};
 
-use crate::results::{Run, Status, Test, Timing};
+use crate::results::{Run, Status, Test, Timing, name};
 use crate::text::printable;
 
 /// More implementations than this go on in another table.
@@ -24,7 +24,7 @@ impl<'a> Timed<'a> {
     fn all(run: &'a Run) -> impl Iterator<Item = Self> {
         run.tests.iter().filter_map(|test| {
             let timing = test.evidence.timing.as_deref().filter(|timing| !timing.samples.is_empty())?;
-            let work = timing.work.clone().unwrap_or_else(|| format!("{}::{}", test.case, test.variant));
+            let work = timing.work.clone().unwrap_or_else(|| name::of_variant(&test.case, &test.variant));
             let implementation = timing.implementation.as_deref().or(test.evidence.path.as_deref());
             Some(Self { test, timing, work, implementation: implementation.unwrap_or(&test.op) })
         })

@@ -53,15 +53,8 @@ fn put(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
 }
 
 fn readme(run: &Run, device: &Device, test: &Test, case: &Case, variant: &Variant, alone: Option<&str>) -> String {
-    let message = test
-        .message
-        .as_deref()
-        .unwrap_or_default()
-        .lines()
-        .filter(|line| !line.starts_with("repeat: "))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let mut text = format!("{}: {}\n\n{}\n\n", test.name, test.status, indent(&message, "    "));
+    let message = test.text_without_repeat();
+    let mut text = format!("{}: {}\n\n{}\n\n", test.name, test.status, indent(message, "    "));
     let _ = writeln!(
         text,
         "Seen on {}\nwith {}, {}.\n",

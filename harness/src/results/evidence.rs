@@ -16,7 +16,13 @@ pub struct Evidence {
     /// What else a reader should know, such as a guard that was left out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// Of the outputs. They show drift between runs, so only repeatable outputs have one.
+    /// How many bytes of the memory that the test was to fill could not be allocated.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unallocated_bytes: Option<u64>,
+    /// In a self-test, the corruptions that the test did not notice.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unnoticed: Vec<String>,
+    /// The outputs' digests. The gate compares them between runs, so only repeatable outputs have one.
     #[serde(skip_serializing_if = "Digests::is_empty")]
     pub digests: Digests,
     /// The largest error, as a fraction of the tolerance.
@@ -43,7 +49,7 @@ impl Evidence {
 pub struct Timing {
     /// Seconds for each timed round.
     pub samples: Vec<f64>,
-    /// At the median sample.
+    /// This rate and the next are those of the median sample.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gflops: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -19,11 +19,11 @@ pub enum Event {
         run: Box<Run>,
         options: serde_json::Value,
     },
-    /// So many more tests were planned.
+    /// This number of tests was added to the plan.
     Planned(usize),
     /// A test was handed to a worker.
     Begin(String),
-    /// A test was taken back unfinished, through no fault of its own.
+    /// The run was interrupted during this test, which is not to blame.
     Abandon(String),
     /// A later result of the same name replaces an earlier one.
     Test(Box<Test>),
@@ -86,13 +86,13 @@ fn locked(file: io::Result<File>, folder: &Path) -> anyhow::Result<File> {
     Ok(file)
 }
 
-/// What a journal tells.
+/// The state of a run, rebuilt from the events of its journal.
 #[derive(Default)]
 pub struct Replay {
     pub run: Run,
     pub options: serde_json::Value,
     /// Tests that began and have no result.
-    pub in_hand: BTreeSet<String>,
+    pub running: BTreeSet<String>,
     tests: indexmap::IndexMap<String, Test>,
     whole_bytes: u64,
 }
@@ -109,10 +109,8 @@ impl Replay {
             if !line.ends_with(b"\n") {
                 break;
             }
-            replay.apply(
-                serde_json::from_slice(&line)
-                    .with_context(|| format!("{}: line {number} is damaged", path.display()))?,
-            );
+            let damaged = || format!("{}: line {number} is damaged", path.display());
+            replay.apply(serde_json::from_slice(&line).with_context(damaged)?);
             replay.whole_bytes += line.len() as u64;
         }
         if replay.whole_bytes == 0 {
@@ -124,12 +122,15 @@ impl Replay {
 
     pub fn apply(&mut self, event: Event) {
         match event {
-            Event::Start { run, options } => (self.run, self.options) = (*run, options),
+            Event::Start { run, options } => {
+                self.run = *run;
+                self.options = options;
+            }
             Event::Planned(tests) => self.run.planned += tests,
-            Event::Begin(name) => _ = self.in_hand.insert(name),
-            Event::Abandon(name) => _ = self.in_hand.remove(&name),
+            Event::Begin(name) => _ = self.running.insert(name),
+            Event::Abandon(name) => _ = self.running.remove(&name),
             Event::Test(test) => {
-                self.in_hand.remove(&test.name);
+                self.running.remove(&test.name);
                 self.tests.insert(test.name.clone(), *test);
             }
             Event::Problem(problem) if self.run.problems.contains(&problem) => {}

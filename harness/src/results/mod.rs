@@ -1,8 +1,11 @@
-//! What a run leaves in its folder. Reports and the gate read nothing else.
+//! What a run leaves in its folder, and how tests and devices are named. Reports and the gate read nothing else.
+//!
+//! Its formats are released, so fields may only be added. It uses `device/` and `tensor/`, and opens no device.
 
 mod evidence;
 mod file;
 pub mod journal;
+pub mod name;
 pub mod selector;
 mod sweep;
 mod test;
@@ -45,14 +48,15 @@ pub struct Run {
     pub selection: Selection,
     #[serde(default)]
     pub planned: usize,
-    /// Covers the variants that the selection chose, before sharding. One run's shards share it.
+    /// A digest of the variants that the selection chose, before sharding. All shards of a run have the same.
     #[serde(default)]
     pub plan: String,
     pub devices: Vec<Device>,
     /// Why an API shows no device. Its skips have the API's name as their device.
     #[serde(default)]
     pub absent: indexmap::IndexMap<String, String>,
-    /// What fails the run apart from its tests: a broken driver, an unmet requirement, ill health.
+    /// What fails the run apart from its tests: a broken driver, an unmet requirement, a health counter
+    /// that rose. An entry that concerns one device has the form `ID: TEXT`; see [`Device::problem`].
     #[serde(default)]
     pub problems: Vec<String>,
     pub tests: Vec<Test>,
@@ -146,14 +150,26 @@ pub struct Device {
     pub health_after: Option<Health>,
 }
 
-impl Run {
-    /// Neither the host nor a stand-in counts as one.
-    pub fn tested_an_accelerator(&self) -> bool {
-        let mut accelerators = self.devices.iter().filter(|device| device.info.is_accelerator());
-        accelerators.any(|device| self.tests.iter().any(|test| test.device == device.id && test.status.ran()))
+impl Device {
+    /// An entry of [`Run::problems`] that concerns this device alone.
+    pub fn problem(&self, text: &str) -> String {
+        format!("{}: {text}", self.id)
     }
 
-    /// Whether nothing speaks against the devices. Known failures do not.
+    /// The text that [`Device::problem`] was given, if the entry concerns this device.
+    pub fn own_problem<'a>(&self, entry: &'a str) -> Option<&'a str> {
+        entry.strip_prefix(&self.problem(""))
+    }
+}
+
+impl Run {
+    /// Whether any test ran on a device of this kind, such as [`DeviceInfo::is_accelerator`].
+    pub fn tested(&self, kind: fn(&DeviceInfo) -> bool) -> bool {
+        let mut devices = self.devices.iter().filter(|device| kind(&device.info));
+        devices.any(|device| self.tests.iter().any(|test| test.device == device.id && test.status.ran()))
+    }
+
+    /// Whether the run finished with no problem, and with no failure but known ones.
     pub fn is_good(&self) -> bool {
         self.finished && self.problems.is_empty() && self.tests.iter().all(|test| test.standing() != Standing::Failed)
     }

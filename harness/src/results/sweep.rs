@@ -1,4 +1,4 @@
-//! What a sweep over many inputs found. A pattern counts as one, whose inputs are its words.
+//! What a sweep over many inputs found. A memory pattern is recorded as a sweep too, with its words as the inputs.
 
 use std::ops::Range;
 
@@ -109,8 +109,8 @@ impl RangeDigests {
         let last = range.end.saturating_sub(1);
         let Some((slowest, faster)) = types.split_last() else { return format!("samples {} to {last}", range.start) };
         let shift: usize = faster.iter().map(|element| 8 * element.size()).sum();
-        let [from, to] = [range.start, last].map(|index| slowest.show(index.unbounded_shr(shift as u32)));
-        format!("{} from {from} to {to}", if faster.is_empty() { "x" } else { "y" })
+        let show = |index: u64| slowest.show(index.unbounded_shr(shift as u32));
+        format!("{} from {} to {}", if faster.is_empty() { "x" } else { "y" }, show(range.start), show(last))
     }
 }
 

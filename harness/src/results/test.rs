@@ -21,12 +21,12 @@ pub enum Status {
 }
 
 impl Status {
-    /// The device was put to the test.
+    /// The test ran on the device.
     pub fn ran(self) -> bool {
         !matches!(self, Self::Skip | Self::Error)
     }
 
-    /// The device was put to the test, and was wrong.
+    /// The test ran on the device, and did not pass.
     pub fn is_failure(self) -> bool {
         self.ran() && self != Self::Pass
     }
@@ -38,7 +38,7 @@ impl fmt::Display for Status {
     }
 }
 
-/// A status in the light of the known failures.
+/// How a status counts once the known failures are taken into account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standing {
     Passed,
@@ -62,7 +62,10 @@ pub struct Test {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The reason of the known failure that this test matched, or that it passed in spite of.
+    /// The command that repeats a failure. `message` ends with it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<String>,
+    /// The reason that the list of known failures gives for this test, even if it has now passed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_failure: Option<String>,
     /// The variant's fingerprint. Results with different ones are not comparable.
@@ -84,7 +87,30 @@ pub struct Rerun {
     pub message: Option<String>,
 }
 
+const REPEAT_LABEL: &str = "\nrepeat: ";
+
 impl Test {
+    /// The message, or nothing if there is none.
+    pub fn text(&self) -> &str {
+        self.message.as_deref().unwrap_or_default()
+    }
+
+    /// Records the command that repeats the test, and makes it the message's last line.
+    pub fn set_repeat(&mut self, command: String) {
+        self.message = Some([self.text(), REPEAT_LABEL, &command].concat());
+        self.repeat = Some(command);
+    }
+
+    /// The message as it was before [`Test::set_repeat`]. Results that lack `repeat` give the whole message.
+    pub fn text_without_repeat(&self) -> &str {
+        let line = self.repeat.as_ref().map_or(0, |command| REPEAT_LABEL.len() + command.len());
+        self.text().get(..self.text().len().saturating_sub(line)).unwrap_or(self.text())
+    }
+    /// The device failed, and no known failure excuses that.
+    pub fn is_new_failure(&self) -> bool {
+        self.status.is_failure() && self.known_failure.is_none()
+    }
+
     pub fn standing(&self) -> Standing {
         match (self.status, self.known_failure.is_some()) {
             (Status::Skip, _) => Standing::Skipped,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::api_named;
 use super::require::Requirement;
 use crate::backend::Environment;
 use crate::keys;
@@ -35,14 +36,14 @@ struct Driver {
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct ApiName(&'static crate::device::Api);
+struct ApiName(String);
 
 impl TryFrom<String> for ApiName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
         let help = || crate::text::suggest(&name, crate::backend::ALL.map(|backend| backend.api.name));
-        super::api_named(&name).map(Self).ok_or_else(|| format!("unknown API `{name}`; {}", help()))
+        api_named(&name).map(|api| Self(api.name.into())).ok_or_else(|| format!("unknown API `{name}`; {}", help()))
     }
 }
 
@@ -57,7 +58,7 @@ impl TryFrom<String> for Alias {
         if name.is_empty() || name.contains(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)) {
             return Err(format!("the alias `{name}` may hold only letters, digits, `-`, `_` and `.`"));
         }
-        if super::api_named(&name).is_some() {
+        if api_named(&name).is_some() {
             return Err(format!("`{name}` names an API, so it cannot be an alias"));
         }
         Ok(Self(name))
@@ -67,9 +68,7 @@ impl TryFrom<String> for Alias {
 impl Config {
     /// Reads `path`, or else `PROOFMARK_CONFIG`, or else the working folder's file if there is one.
     pub fn load(path: Option<&Path>) -> Result<Self, Diagnostics> {
-        let named = path
-            .map(PathBuf::from)
-            .or_else(|| std::env::var_os("PROOFMARK_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from));
+        let named = path.map(PathBuf::from).or_else(|| super::options::path_from("PROOFMARK_CONFIG"));
         match named.or_else(|| Path::new(FILE).exists().then(|| FILE.into())) {
             Some(path) => Ok(Self { path: Some(path.clone()), ..keys::read_file(&Place::disk(path))? }),
             None => Ok(Self::default()),
@@ -78,8 +77,8 @@ impl Config {
 
     /// The environments in which to look for an API's devices.
     pub fn environments(&self, api: &str) -> Vec<Environment> {
-        let listed: Vec<_> =
-            self.driver.iter().filter(|driver| driver.api.0.name == api).map(|driver| driver.env.clone()).collect();
+        let drivers = self.driver.iter().filter(|driver| driver.api.0 == api);
+        let listed: Vec<_> = drivers.map(|driver| driver.env.clone()).collect();
         if listed.is_empty() { vec![Environment::new()] } else { listed }
     }
 

@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 
 use super::plan::{Job, Plan};
 use super::pool::{NoWorker, Pool, Worker};
-use super::process::Silence;
-use super::protocol::{Order, Outcome, Purpose, Request};
+use super::process::NoReply;
+use super::protocol::{Outcome, Purpose, Request, TestRequest};
 use crate::attempt::Settings;
 use crate::attempt::sabotage::Corruption;
 use crate::device::Nature;
-use crate::results::{Rerun, Standing, Status, Test, Tier};
+use crate::results::{Rerun, Status, Test, Tier, name};
 use crate::text::shell_word;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-/// A fresh worker compiles afresh, so a case that fails throughout is not rerun throughout.
-const MAX_RERUNS_A_CASE: usize = 3;
+/// A rerun starts a worker and compiles again, which is too slow for a case whose variants all fail.
+const MAX_RERUNS_PER_CASE: usize = 3;
 
 pub struct Executor<'a> {
     pub plan: &'a Plan,
@@ -34,47 +34,43 @@ impl<'a> Executor<'a> {
         let store = options.store.clone().filter(|_| purpose == Purpose::Test);
         let settings =
             Settings { scratch: options.scratch.clone().or(out.clone()), out, store, memory: options.memory };
-        Self {
-            plan,
-            purpose,
-            pool: Pool::new(settings, options.suite_options(), plan.config.start_timeout()),
-            reruns: Mutex::default(),
-        }
+        let pool = Pool::new(settings, options.suite_options(), plan.config.start_timeout());
+        Self { plan, purpose, pool, reruns: Mutex::default() }
     }
 
-    /// The result of a job that needs no worker.
-    pub fn foregone(&self, job: &Job) -> Option<Test> {
+    /// The result of a job that needs no worker: a skip, or an error for a missing or stale golden.
+    pub fn result_without_worker(&self, job: &Job) -> Option<Test> {
         if let Some(reason) = job.skip() {
             return Some(job.result(Status::Skip, Some(reason)));
         }
         let needs_golden = job.variant().operation.uses_golden() && self.purpose != Purpose::Bless;
         let why = job.case.goldens.current(&job.variant().name, job.fingerprint()).err().filter(|_| needs_golden)?;
-        let remedy =
-            format!("proofmark bless {}{}", shell_word(&format!("{}::", job.case.file.name)), self.suite_flags());
+        let filter = shell_word(&name::of_variant(&job.case.file.name, ""));
+        let remedy = format!("proofmark bless {filter}{}", self.suite_flags());
         Some(job.result(Status::Error, Some(format!("{why}\nif the case is right, run: {remedy}"))))
     }
 
     /// Runs the job. `None` if the run was interrupted first.
     pub fn execute(&self, job: &Job) -> Option<Test> {
-        let worker = self.pool.take(&job.target, &job.case.file.name);
+        let worker = self.pool.take(&job.device, &job.case.file.name);
         let was_fresh = worker.as_ref().is_ok_and(|worker| worker.last_case.is_none());
         let start = Instant::now();
         let Outcome { status, message, evidence, .. } = self.ask(worker, job, false)?;
-        let mut test =
-            Test { evidence, seconds: start.elapsed().as_micros() as f64 / 1e6, ..job.result(status, message) };
+        let seconds = start.elapsed().as_micros() as f64 / 1e6;
+        let mut test = Test { evidence, seconds, ..job.result(status, message) };
         test.known_failure = self.plan.known.reason(job, Some(status)).map(String::from);
-        // A time-out in a fresh worker owes nothing to an earlier test, and is dear to repeat.
-        if status.is_failure()
-            && test.standing() == Standing::Failed
-            && !(was_fresh && status == Status::Timeout)
-            && self.may_rerun(job)
-        {
+        // No earlier test can have caused a time-out in a fresh worker, and repeating one takes long.
+        let is_fresh_timeout = was_fresh && status == Status::Timeout;
+        if test.is_new_failure() && !is_fresh_timeout && self.may_rerun(job) {
             test.rerun = self
-                .ask(self.pool.start(&job.target), job, true)
+                .ask(self.pool.start(&job.device), job, true)
                 .map(|again| Rerun { status: again.status, message: again.message.filter(|_| again.status != status) });
         }
-        if let (true, Some(message)) = (status.is_failure(), &mut test.message) {
-            *message += &self.epilogue(job, status, test.rerun.as_ref());
+        if status.is_failure()
+            && let Some(message) = &mut test.message
+        {
+            *message += &rule_and_rerun(job, status, test.rerun.as_ref());
+            test.set_repeat(self.repeat_command(job));
         }
         Some(test)
     }
@@ -92,7 +88,7 @@ impl<'a> Executor<'a> {
             Err(NoWorker::Gone(why)) => return Some(Outcome::of(Status::Error, format!("the device is gone: {why}"))),
             Err(NoWorker::Interrupted) => return None,
         };
-        let order = Order {
+        let request = TestRequest {
             name: job.name.clone(),
             file: job.case.file.clone(),
             variant: job.index,
@@ -101,12 +97,12 @@ impl<'a> Executor<'a> {
             brief,
             seed: job.seed,
         };
-        let mut outcome = match worker.process.ask(&Request::Run(Box::new(order)), self.time_limit(job)) {
+        let mut outcome = match worker.process.ask(&Request::Run(Box::new(request)), self.time_limit(job)) {
             Ok(outcome) => outcome,
-            Err(Silence::Interrupted) => return None,
-            Err(silence) => {
-                let status = if let Silence::Overdue(_) = silence { Status::Timeout } else { Status::Crash };
-                Outcome { spoils_worker: true, ..Outcome::of(status, silence.to_string()) }
+            Err(NoReply::Interrupted) => return None,
+            Err(no_reply) => {
+                let status = if let NoReply::Overdue(_) = no_reply { Status::Timeout } else { Status::Crash };
+                Outcome { spoils_worker: true, ..Outcome::of(status, no_reply.to_string()) }
             }
         };
         match (&mut outcome.message, outcome.status) {
@@ -118,19 +114,19 @@ impl<'a> Executor<'a> {
             _ => _ = worker.process.take_output(),
         }
         worker.last_case = Some(job.case.file.name.clone());
-        // What sometimes crashes a driver may damage it the other times.
+        // A test that is known to crash the driver may have damaged it even if the worker survived.
         let may_crash = self.plan.known.reason(job, Some(Status::Crash)).is_some();
         if outcome.spoils_worker || is_rerun || may_crash {
-            self.pool.discard(&job.target.id, worker);
+            self.pool.discard(&job.device.id, worker);
         } else {
-            self.pool.give_back(&job.target.id, worker);
+            self.pool.give_back(&job.device.id, worker);
         }
         Some(outcome)
     }
 
     fn time_limit(&self, job: &Job) -> Duration {
         let header = &job.variant().header;
-        let simulated = job.target.info.nature == Nature::Simulator;
+        let simulated = job.device.info.nature == Nature::Simulator;
         let own = header.simulator_timeout.filter(|_| simulated).or(header.timeout);
         let limit = self.plan.options.timeout.or(own.map(|limit| limit.0)).unwrap_or(DEFAULT_TIMEOUT);
         limit * if self.purpose == Purpose::Selftest { 1 + Corruption::ALL.len() as u32 } else { 1 }
@@ -138,26 +134,17 @@ impl<'a> Executor<'a> {
 
     fn may_rerun(&self, job: &Job) -> bool {
         let mut reruns = self.reruns.lock().unwrap();
-        let count = reruns.entry((job.case.file.name.clone(), job.target.id.clone())).or_default();
+        let count = reruns.entry((job.case.file.name.clone(), job.device.id.clone())).or_default();
         *count += 1;
         // Each seed of a soak is a finding of its own.
-        self.purpose == Purpose::Test && !self.plan.options.no_rerun && (*count <= MAX_RERUNS_A_CASE || job.seed != 0)
+        self.purpose == Purpose::Test && !self.plan.options.no_rerun && (*count <= MAX_RERUNS_PER_CASE || job.seed != 0)
     }
 
-    fn epilogue(&self, job: &Job, status: Status, rerun: Option<&Rerun>) -> String {
-        let header = &job.variant().header;
-        let mut text = String::new();
-        text.extend(header.rule.as_ref().or(header.about.as_ref()).map(|rule| format!("\nrule: {}", rule.trim())));
-        text.extend(rerun.map(|rerun| match rerun.status {
-            again if again == status => format!("\nrerun in a fresh worker: {again} again"),
-            Status::Pass => {
-                "\nrerun in a fresh worker: pass, so the fault is intermittent or came from an earlier test".into()
-            }
-            other => format!("\nrerun in a fresh worker: {other}"),
-        }));
-        let name = format!("{}::{}::{}", job.case.file.name, job.variant().name, job.target.id);
-        text += &format!("\nrepeat: proofmark run --exact {}{}", shell_word(&name), self.suite_flags());
-        text.extend((header.tier == Tier::Exhaustive).then_some(" --tier exhaustive"));
+    fn repeat_command(&self, job: &Job) -> String {
+        // Unlike `job.name`, this holds no seed.
+        let name = name::of_test(&job.case.file.name, &job.variant().name, &job.device.id);
+        let mut text = format!("proofmark run --exact {}{}", shell_word(&name), self.suite_flags());
+        text.extend((job.variant().header.tier == Tier::Exhaustive).then_some(" --tier exhaustive"));
         text.extend((job.seed != 0).then(|| format!(" --seed {}", job.seed)));
         text.extend(self.plan.options.memory.map(|bytes| format!(" --memory {bytes}")));
         text
@@ -165,11 +152,20 @@ impl<'a> Executor<'a> {
 
     fn suite_flags(&self) -> String {
         let selection = &self.plan.options.selection;
-        let flags = selection
-            .suites
-            .iter()
-            .map(|path| ("suite", path))
-            .chain(selection.resources.iter().map(|path| ("resources", path)));
-        flags.map(|(flag, path)| format!(" --{flag} {}", shell_word(&path.to_string_lossy()))).collect()
+        let flag = |name, path: &Path| format!(" --{name} {}", shell_word(&path.to_string_lossy()));
+        let suites = selection.suites.iter().map(|path| flag("suite", path));
+        suites.chain(selection.resources.iter().map(|path| flag("resources", path))).collect()
     }
+}
+
+/// The lines that follow a failure's own explanation.
+fn rule_and_rerun(job: &Job, status: Status, rerun: Option<&Rerun>) -> String {
+    let header = &job.variant().header;
+    let rule = header.rule.as_ref().or(header.about.as_ref()).map(|rule| format!("\nrule: {}", rule.trim()));
+    let rerun = rerun.map(|rerun| match rerun.status {
+        again if again == status => format!("{again} again"),
+        Status::Pass => "pass, so the fault is intermittent or came from an earlier test".into(),
+        other => other.to_string(),
+    });
+    rule.into_iter().chain(rerun.map(|rerun| format!("\nrerun in a fresh worker: {rerun}"))).collect()
 }

@@ -1,4 +1,4 @@
-//! Ctrl-C and its kin end a run in good order. A second one ends the process.
+//! SIGINT, SIGTERM and SIGHUP stop a run and keep its results. A second signal ends the process at once.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};

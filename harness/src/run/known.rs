@@ -1,31 +1,30 @@
 //! Known failures. They change how a result counts, never its status.
 
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 use crate::keys;
-use crate::keys::{Diagnostics, OneOrMany, Place};
+use crate::keys::{Diagnostics, FormatUpTo, OneOrMany, Place};
 use crate::results::Status;
+use crate::results::selector::Pattern;
 use crate::run::Job;
 use crate::suite::Suite;
 use crate::verdict::version::VersionRange;
 
-const FORMAT: u32 = 1;
-
 #[derive(Deserialize)]
 struct List {
-    format: Option<u32>,
+    #[serde(rename = "format")]
+    _format: Option<FormatUpTo<1>>,
     #[serde(default)]
     failure: Vec<Entry>,
 }
 
 #[derive(Deserialize)]
 struct Entry {
-    test: OneOrMany<Pattern>,
+    test: OneOrMany<Variants>,
     device: OneOrMany<String>,
     driver: Option<VersionRange>,
     /// A pattern for the device's name.
-    model: Option<String>,
+    model: Option<Pattern>,
     status: OneOrMany<Expected>,
     reason: Reason,
 }
@@ -63,27 +62,14 @@ impl TryFrom<String> for Reason {
 /// `case` or `case::variant`, with `*` and `?`.
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
-pub struct Pattern {
-    text: String,
-    case: WildMatch,
-    variant: WildMatch,
-}
+struct Variants(Pattern);
 
-impl TryFrom<String> for Pattern {
+impl TryFrom<String> for Variants {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let (case, variant) = text.split_once("::").unwrap_or((&text, "*"));
-        if variant.contains("::") {
-            return Err("a pattern is `case` or `case::variant`; the device has a key of its own");
-        }
-        Ok(Self { case: WildMatch::new(case), variant: WildMatch::new(variant), text })
-    }
-}
-
-impl Pattern {
-    pub fn matches(&self, case: &str, variant: &str) -> bool {
-        self.case.matches(case) && self.variant.matches(variant)
+        let pattern = Some(Pattern::from(text)).filter(|pattern| pattern.parts.len() <= 2);
+        pattern.map(Self).ok_or("a pattern is `case` or `case::variant`; the device has a key of its own")
     }
 }
 
@@ -95,12 +81,7 @@ impl KnownFailures {
         let mut entries = Vec::new();
         let mut mistakes = Vec::new();
         for place in places {
-            let check = |list: List| {
-                crate::text::check_format(list.format.unwrap_or(FORMAT), FORMAT)
-                    .map(|()| list)
-                    .map_err(|message| Diagnostics::about(&place, message))
-            };
-            match keys::read_file(&place).and_then(check) {
+            match keys::read_file::<List>(&place) {
                 Ok(list) => entries.extend(list.failure.into_iter().map(|entry| (place.clone(), entry))),
                 Err(found) => mistakes.extend(found.0),
             }
@@ -111,40 +92,27 @@ impl KnownFailures {
     /// The reason of the entry that expects `status` of this test. A pass, or no status yet,
     /// matches any entry for the test.
     pub fn reason(&self, job: &Job, status: Option<Status>) -> Option<&str> {
-        let mut entries = self.0.iter().map(|(_, entry)| entry).filter(|entry| {
-            entry.test.0.iter().any(|pattern| pattern.matches(&job.case.file.name, &job.variant().name))
-                && entry.device.0.iter().any(|name| job.target.is_named_by(name))
-                && entry.model.as_ref().is_none_or(|model| WildMatch::new(model).matches(&job.target.info.name))
-                && entry.driver.as_ref().is_none_or(|range| range.contains(&job.target.info.driver))
-        });
-        let expects = |entry: &&Entry| {
-            status.is_none_or(|status| {
-                status == Status::Pass || entry.status.0.iter().any(|expected| status == (*expected).into())
-            })
+        let info = &job.device.info;
+        let is_for_job = |entry: &&Entry| {
+            entry.test.0.iter().any(|Variants(it)| it.matches_parts(&[&job.case.file.name, &job.variant().name]))
+                && entry.device.0.iter().any(|name| job.device.is_named_by(name))
+                && entry.model.as_ref().is_none_or(|model| model.matches(&info.name))
+                && entry.driver.as_ref().is_none_or(|range| range.contains(&info.driver))
         };
-        entries.find(expects).map(|entry| entry.reason.0.as_str())
+        let failure = status.filter(|status| *status != Status::Pass);
+        let expects =
+            |entry: &&Entry| failure.is_none_or(|status| entry.status.0.iter().any(|it| status == (*it).into()));
+        self.0.iter().map(|(_, entry)| entry).filter(is_for_job).find(expects).map(|entry| entry.reason.0.as_str())
     }
 
     /// Warnings for patterns that name no variant of `suite`.
-    pub fn idle_patterns(&self, suite: &Suite) -> Vec<String> {
-        let is_idle = |pattern: &&Pattern| {
-            !suite
-                .cases
-                .iter()
-                .filter(|case| pattern.case.matches(&case.file.name))
-                .flat_map(|case| &case.variants)
-                .any(|variant| pattern.variant.matches(&variant.name))
+    pub fn unused_patterns(&self, suite: &Suite) -> Vec<String> {
+        let is_used = |pattern: &Pattern| {
+            let mut cases = suite.cases.iter().filter(|case| pattern.matches_parts(&[&case.file.name]));
+            cases.any(|case| case.variants.iter().any(|it| pattern.matches_parts(&[&case.file.name, &it.name])))
         };
-        self.0
-            .iter()
-            .flat_map(|(place, entry)| {
-                entry
-                    .test
-                    .0
-                    .iter()
-                    .filter(is_idle)
-                    .map(move |pattern| format!("{place}: `{}` matches no variant", pattern.text))
-            })
-            .collect()
+        let patterns = self.0.iter().flat_map(|(place, entry)| entry.test.0.iter().map(move |it| (place, &it.0)));
+        let unused = patterns.filter(|(_, pattern)| !is_used(pattern));
+        unused.map(|(place, pattern)| format!("{place}: `{}` matches no variant", pattern.text)).collect()
     }
 }

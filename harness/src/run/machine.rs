@@ -29,7 +29,7 @@ const PREFIXES: [&str; 23] = [
     "LD_PRELOAD",
 ];
 
-/// Results are sent to vendors and kept in CI.
+/// Variables with these words in their names are left out, since results are sent to vendors and kept in CI.
 const SECRETS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"];
 
 pub fn describe() -> Machine {

@@ -43,23 +43,22 @@ impl Options {
     /// The same options, for use from any working folder.
     pub fn absolute(&self) -> Self {
         let mut options = self.clone();
+        let single = [&mut options.selection.resources, &mut options.config, &mut options.scratch, &mut options.store];
         let lists = options.selection.suites.iter_mut().chain(&mut options.known_failures);
-        for path in lists.chain(
-            [&mut options.selection.resources, &mut options.config, &mut options.scratch, &mut options.store]
-                .into_iter()
-                .flatten(),
-        ) {
-            if let Ok(absolute) = std::path::absolute(&path) {
-                *path = absolute;
-            }
+        for path in lists.chain(single.into_iter().flatten()) {
+            *path = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
         }
         options
     }
 
     /// `PROOFMARK_STORE`, or else a folder in the user's cache.
     pub fn default_store() -> Option<PathBuf> {
-        let folder = |variable| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let cache = || folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache")));
-        folder("PROOFMARK_STORE").or_else(|| Some(cache()?.join("proofmark/verified")))
+        let cache = || path_from("XDG_CACHE_HOME").or_else(|| Some(path_from("HOME")?.join(".cache")));
+        path_from("PROOFMARK_STORE").or_else(|| Some(cache()?.join("proofmark/verified")))
     }
+}
+
+/// The path that a variable holds. An empty variable counts as unset.
+pub(super) fn path_from(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

@@ -7,11 +7,11 @@ use anyhow::bail;
 use super::Options;
 use super::config::Config;
 use super::known::KnownFailures;
-use super::probe::{Inventory, Target};
+use super::probe::{Inventory, ProbedDevice, api_named};
 use super::require::Requirement;
 use crate::device::Needs;
 use crate::keys::Place;
-use crate::results::{Selection, Status, Test, Tier};
+use crate::results::{Selection, Status, Test, Tier, name, selector};
 use crate::suite::fingerprint::Fingerprint;
 use crate::suite::{Case, Suite, Variant};
 use crate::text::suggest;
@@ -22,7 +22,7 @@ pub struct Job {
     pub name: String,
     pub case: Arc<Case>,
     pub index: usize,
-    pub target: Arc<Target>,
+    pub device: Arc<ProbedDevice>,
     pub needs: Arc<Needs>,
     /// See [`crate::attempt::Attempt::seed`].
     pub seed: u64,
@@ -37,11 +37,12 @@ impl Job {
         self.case.fingerprint(self.variant())
     }
 
+    /// Why the test is skipped, if it is.
     pub fn skip(&self) -> Option<String> {
         let variant = self.variant();
-        let device = &self.target.info;
+        let device = &self.device.info;
         let lacking = || variant.header.requires.iter().find_map(|capability| device.lacks(capability));
-        self.target.absent.clone().or_else(lacking).or_else(|| self.needs.unmet(device))
+        self.device.absent.clone().or_else(lacking).or_else(|| self.needs.unmet(device))
     }
 
     /// Whether the test has its hardware to itself.
@@ -54,7 +55,7 @@ impl Job {
             name: self.name.clone(),
             case: self.case.file.name.clone(),
             variant: self.variant().name.clone(),
-            device: self.target.id.clone(),
+            device: self.device.id.clone(),
             op: self.variant().header.op.clone(),
             content: self.fingerprint().into(),
             status,
@@ -86,11 +87,9 @@ impl Plan {
         let config = Config::load(options.config.as_deref())?;
         options.config.clone_from(&config.path);
         let selection = &options.selection;
-        let wanted = |case: &str| {
-            !selection.exact
-                || selection.filters.is_empty()
-                || selection.filters.iter().any(|name| name.split("::").next() == Some(case))
-        };
+        // Whole names tell which cases are needed, so the others are not even read.
+        let is_named = |case: &str| selection.filters.iter().any(|filter| name::parts(filter).next() == Some(case));
+        let wanted = |case: &str| !selection.exact || selection.filters.is_empty() || is_named(case);
         let suite = Suite::load(&selection.suites, &options.suite_options(), &wanted)?;
         let lists = suite.known_failures.iter().cloned().chain(options.known_failures.iter().map(Place::disk));
         let known = KnownFailures::load(lists.filter(|_| !options.strict))?;
@@ -104,21 +103,21 @@ impl Plan {
     }
 
     /// The selected devices, then the selected APIs that have none.
-    pub fn targets(&self) -> Vec<Arc<Target>> {
+    pub fn devices_and_placeholders(&self) -> Vec<Arc<ProbedDevice>> {
         let selectors = &self.options.selection.devices;
-        let names = |target: &Target, name: &str| {
-            target.is_named_by(name) || (target.absent.is_some() && super::api_of(name) == Some(&target.info.api))
+        let names = |device: &ProbedDevice, name: &str| {
+            device.is_named_by(name) || (device.absent.is_some() && selector::is_for_api(name, &device.info.api))
         };
         let all = self.inventory.devices.iter().cloned().chain(self.inventory.placeholders());
-        all.filter(|target| selectors.is_empty() || selectors.iter().any(|name| names(target, name))).collect()
+        all.filter(|device| selectors.is_empty() || selectors.iter().any(|name| names(device, name))).collect()
     }
 
     /// The selected devices.
-    pub fn devices(&self) -> Vec<Arc<Target>> {
-        self.targets().into_iter().filter(|target| target.absent.is_none()).collect()
+    pub fn devices(&self) -> Vec<Arc<ProbedDevice>> {
+        self.devices_and_placeholders().into_iter().filter(|device| device.absent.is_none()).collect()
     }
 
-    /// A test for each selected variant on each target, absent ones too.
+    /// A test for each selected variant on each device, absent ones too.
     pub fn every_job(&self) -> Vec<Job> {
         self.expand(&self.options.selection, true)
     }
@@ -143,41 +142,37 @@ impl Plan {
         Ok((kept, digest.finish()))
     }
 
-    /// What already fails the run.
+    /// What fails the run before any test has started: broken drivers and unmet requirements.
     pub fn problems(&self) -> Vec<String> {
-        let unmet = self
-            .requirements
-            .iter()
-            .filter_map(|requirement| requirement.unmet_before(&self.devices(), &self.inventory));
+        let devices = self.devices();
+        let unmet = self.requirements.iter().filter_map(|required| required.unmet_before(&devices, &self.inventory));
         self.inventory.broken.iter().cloned().chain(unmet).collect()
     }
 
     fn expand(&self, selection: &Selection, every_absence: bool) -> Vec<Job> {
-        let targets = self.targets();
+        let devices = self.devices_and_placeholders();
         let mut jobs = Vec::new();
+        let seed = self.options.seed;
         for case in &self.suite.cases {
-            for (index, variant) in
-                case.variants.iter().enumerate().filter(|(_, variant)| variant.header.tier <= selection.tier)
+            for (index, variant) in case.variants.iter().enumerate().filter(|(_, it)| it.header.tier <= selection.tier)
             {
-                let mut covered = false;
-                let name_on = |target: &Target| format!("{}::{}::{}", case.file.name, variant.name, target.id);
-                // Stating needs may read a whole video stream.
-                if !targets.iter().any(|target| selection.wants(&name_on(target))) {
+                let name_on = |device: &ProbedDevice| name::of_test(&case.file.name, &variant.name, &device.id);
+                // Stating needs may read a whole video stream, so the filters come first.
+                if !selection.filters.is_empty() && !devices.iter().any(|device| selection.wants(&name_on(device))) {
                     continue;
                 }
-                for target in &targets {
-                    let Some(needs) = variant.operation.needs(&target.backend().api).map(Arc::new) else { continue };
-                    covered |= target.absent.is_none();
-                    let name = name_on(target);
-                    if (target.absent.is_none() || every_absence || !covered) && selection.wants(&name) {
-                        jobs.push(Job {
-                            name,
-                            case: case.clone(),
-                            index,
-                            target: target.clone(),
-                            needs,
-                            seed: self.options.seed,
-                        });
+                let mut has_device = false;
+                for device in &devices {
+                    if device.absent.is_some() && has_device && !every_absence {
+                        break;
+                    }
+                    // A resumed run may name an API that this build does not know.
+                    let needs = api_named(&device.info.api).and_then(|api| variant.operation.needs(api));
+                    let Some(needs) = needs.map(Arc::new) else { continue };
+                    has_device |= device.absent.is_none();
+                    let name = name_on(device);
+                    if selection.wants(&name) {
+                        jobs.push(Job { name, case: case.clone(), index, device: device.clone(), needs, seed });
                     }
                 }
             }
@@ -185,17 +180,13 @@ impl Plan {
         jobs
     }
 
-    /// A selector that matches nothing is a slip, and a slip must not make a smaller green run.
+    /// Refuses a selector that matches nothing, since a typing mistake must not give a smaller run that passes.
     pub fn check_selectors(&self) -> anyhow::Result<()> {
-        let matches = |name: &&String| {
-            self.inventory.devices.iter().any(|device| device.is_named_by(name))
-                || super::api_of(name).is_some_and(|api| self.inventory.absent.contains_key(api))
-        };
-        if let Some(name) = self.options.selection.devices.iter().find(|name| !matches(name)) {
-            bail!(
-                "no device matches `{name}`; {}",
-                suggest(name, self.inventory.devices.iter().map(|device| device.id.as_str()))
-            );
+        let Inventory { devices, .. } = &self.inventory;
+        for name in &self.options.selection.devices {
+            if !devices.iter().any(|device| device.is_named_by(name)) && self.inventory.why_absent(name).is_none() {
+                bail!("no device matches `{name}`; {}", suggest(name, devices.iter().map(|device| &*device.id)));
+            }
         }
         Ok(())
     }
@@ -210,12 +201,8 @@ impl Plan {
             return Ok(());
         };
         let what = empty.filters.first().map_or("the selection".into(), |filter| format!("`{filter}`"));
-        match self
-            .expand(&Selection { tier: Tier::Exhaustive, ..empty }, false)
-            .iter()
-            .map(|job| job.variant().header.tier)
-            .min()
-        {
+        let in_any_tier = self.expand(&Selection { tier: Tier::Exhaustive, ..empty }, false);
+        match in_any_tier.iter().map(|job| job.variant().header.tier).min() {
             Some(tier) => bail!("no test in the {} tier matches {what}; add --tier {tier}", selection.tier),
             None => bail!("no test matches {what}; `proofmark list` shows their names"),
         }

@@ -1,14 +1,14 @@
 //! Workers with an open device, kept between tests.
 
 use std::collections::{BTreeSet, HashMap};
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use super::probe::Target;
-use super::process::{Process, Silence};
-use super::protocol::{Found, Opening, Request};
+use super::probe::ProbedDevice;
+use super::process::{NoReply, Process};
+use super::protocol::{ListedDevice, OpenRequest, Request};
 use crate::attempt::Settings;
 use crate::suite;
 
@@ -35,7 +35,7 @@ pub enum NoWorker {
 }
 
 #[derive(Default)]
-struct Crew {
+struct DeviceWorkers {
     idle: Vec<Worker>,
     libraries: BTreeSet<String>,
     failed_openings: Vec<String>,
@@ -46,68 +46,62 @@ pub struct Pool {
     settings: Settings,
     options: suite::Options,
     start_timeout: Duration,
-    crews: Mutex<HashMap<String, Crew>>,
+    by_device: Mutex<HashMap<String, DeviceWorkers>>,
     problems: Mutex<indexmap::IndexMap<String, String>>,
 }
 
 impl Pool {
     pub fn new(settings: Settings, options: suite::Options, start_timeout: Duration) -> Self {
-        Self { settings, options, start_timeout, crews: Mutex::default(), problems: Mutex::default() }
+        Self { settings, options, start_timeout, by_device: Mutex::default(), problems: Mutex::default() }
     }
 
-    fn crews(&self) -> MutexGuard<'_, HashMap<String, Crew>> {
-        self.crews.lock().unwrap()
-    }
-
-    fn with_crew<T>(&self, id: &str, visit: impl FnOnce(&mut Crew) -> T) -> T {
-        visit(self.crews().entry(id.into()).or_default())
+    fn with_workers<T>(&self, id: &str, visit: impl FnOnce(&mut DeviceWorkers) -> T) -> T {
+        visit(self.by_device.lock().unwrap().entry(id.into()).or_default())
     }
 
     /// An idle worker, by preference one that has run `case`, or else a new one.
-    pub fn take(&self, target: &Target, case: &str) -> Result<Worker, NoWorker> {
-        let idle = self.with_crew(&target.id, |crew| {
-            let familiar = crew.idle.iter().position(|worker| worker.last_case.as_deref() == Some(case));
-            familiar.or(crew.idle.len().checked_sub(1)).map(|index| crew.idle.remove(index))
+    pub fn take(&self, device: &ProbedDevice, case: &str) -> Result<Worker, NoWorker> {
+        let idle = self.with_workers(&device.id, |workers| {
+            let same_case = workers.idle.iter().position(|worker| worker.last_case.as_deref() == Some(case));
+            same_case.or(workers.idle.len().checked_sub(1)).map(|index| workers.idle.remove(index))
         });
-        idle.map_or_else(|| self.start(target), Ok)
+        idle.map_or_else(|| self.start(device), Ok)
     }
 
-    pub fn start(&self, target: &Target) -> Result<Worker, NoWorker> {
-        if let Some(why) = self.with_crew(&target.id, |crew| crew.failed_openings.get(MAX_FAILED_OPENINGS - 1).cloned())
+    pub fn start(&self, device: &ProbedDevice) -> Result<Worker, NoWorker> {
+        if let Some(why) =
+            self.with_workers(&device.id, |workers| workers.failed_openings.get(MAX_FAILED_OPENINGS - 1).cloned())
         {
             return Err(NoWorker::Gone(why));
         }
-        let opened = self.open(target);
+        let opened = self.open(device);
         match &opened {
             Ok(worker) => {
-                self.note_libraries(&target.id, worker);
-                self.with_crew(&target.id, |crew| crew.failed_openings.clear());
+                self.note_libraries(&device.id, worker);
+                self.with_workers(&device.id, |workers| workers.failed_openings.clear());
             }
             Err(NoWorker::Gone(why)) => {
-                self.with_crew(&target.id, |crew| crew.failed_openings.push(why.clone()));
-                self.report(format!("{} is gone", target.id), why);
+                self.with_workers(&device.id, |workers| workers.failed_openings.push(why.clone()));
+                self.report(format!("{} is gone", device.id), why);
             }
             Err(NoWorker::Interrupted) => {}
         }
         opened
     }
 
-    fn open(&self, target: &Target) -> Result<Worker, NoWorker> {
-        static STARTED: AtomicU64 = AtomicU64::new(0);
-        // Machines that share a scratch folder may have equal process numbers.
-        let unique =
-            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), STARTED.fetch_add(1, Ordering::Relaxed));
-        let scratch = self
-            .settings
-            .scratch
-            .clone()
-            .unwrap_or_else(std::env::temp_dir)
-            .join(format!("proofmark-scratch-{unique:016x}"));
-        let process = Process::start(&target.environment)
+    fn open(&self, device: &ProbedDevice) -> Result<Worker, NoWorker> {
+        // The name is random, since machines that share a scratch folder may have equal process numbers.
+        let name = format!("proofmark-scratch-{:016x}", RandomState::new().hash_one(()));
+        let scratch = self.settings.scratch.clone().unwrap_or_else(std::env::temp_dir).join(name);
+        let process = Process::start(&device.environment)
             .map_err(|error| NoWorker::Gone(format!("cannot start a worker: {error}")))?;
         let mut worker = Worker { process, last_case: None, scratch: scratch.clone() };
-        let opening = Opening {
-            device: Found { index: target.index, signature: target.signature.clone(), info: target.info.clone() },
+        let opening = OpenRequest {
+            device: ListedDevice {
+                index: device.index,
+                signature: device.signature.clone(),
+                info: device.info.clone(),
+            },
             settings: Settings { scratch: Some(scratch), ..self.settings.clone() },
             options: self.options.clone(),
         };
@@ -117,13 +111,13 @@ impl Pool {
                 Ok(worker)
             }
             Ok(Err(why)) => Err(NoWorker::Gone(why)),
-            Err(Silence::Interrupted) => Err(NoWorker::Interrupted),
-            Err(silence) => Err(NoWorker::Gone(worker.process.with_output(silence))),
+            Err(NoReply::Interrupted) => Err(NoWorker::Interrupted),
+            Err(no_reply) => Err(NoWorker::Gone(worker.process.with_output(no_reply))),
         }
     }
 
     pub fn give_back(&self, id: &str, worker: Worker) {
-        self.with_crew(id, |crew| crew.idle.push(worker));
+        self.with_workers(id, |workers| workers.idle.push(worker));
     }
 
     /// Kills a worker whose driver can no longer be trusted.
@@ -131,11 +125,11 @@ impl Pool {
         self.note_libraries(id, &worker);
     }
 
-    /// Shuts down idle workers, but for `spare` on each device.
+    /// Shuts down idle workers, and leaves at most `spare` on each device.
     pub fn retire(&self, spare: usize) {
         let mut leaving = Vec::new();
-        for (id, crew) in self.crews().iter_mut() {
-            leaving.extend(crew.idle.drain(spare.min(crew.idle.len())..).map(|worker| (id.clone(), worker)));
+        for (id, workers) in self.by_device.lock().unwrap().iter_mut() {
+            leaving.extend(workers.idle.drain(spare.min(workers.idle.len())..).map(|worker| (id.clone(), worker)));
         }
         std::thread::scope(|scope| {
             for (id, mut worker) in leaving {
@@ -151,11 +145,11 @@ impl Pool {
 
     fn note_libraries(&self, id: &str, worker: &Worker) {
         let libraries = worker.process.libraries();
-        self.with_crew(id, |crew| crew.libraries.extend(libraries));
+        self.with_workers(id, |workers| workers.libraries.extend(libraries));
     }
 
     pub fn libraries(&self, id: &str) -> BTreeSet<String> {
-        self.with_crew(id, |crew| crew.libraries.clone())
+        self.with_workers(id, |workers| workers.libraries.clone())
     }
 
     fn report(&self, trouble: String, why: &str) {

@@ -7,15 +7,20 @@ use serde::{Deserialize, Serialize};
 
 use super::config::Config;
 use super::process::Process;
-use super::protocol::{Probe, Request};
+use super::protocol::{ListedDevice, Probe, Request};
 use crate::backend::Environment;
-use crate::device::{DeviceInfo, Nature};
+use crate::device::{Api, DeviceInfo, Nature};
 use crate::results::selector;
 use crate::{backend, results};
 
-/// A device that tests are planned for, or the place of one that is absent.
+/// What the API of this name could ever do, if this build knows it.
+pub fn api_named(name: &str) -> Option<&'static Api> {
+    Some(&backend::named(name)?.api)
+}
+
+/// A device that tests are planned for, or a placeholder for an API that has none.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Target {
+pub struct ProbedDevice {
     /// The alias, if it has one.
     pub id: String,
     /// API, family and ordinal.
@@ -28,33 +33,27 @@ pub struct Target {
     pub absent: Option<String>,
 }
 
-impl Target {
-    pub fn backend(&self) -> &'static backend::Backend {
-        backend::named(&self.info.api).expect("a target comes from this build's own probe")
-    }
+impl ProbedDevice {
     pub fn is_named_by(&self, name: &str) -> bool {
         selector::matches(name, &self.id) || selector::matches(name, &self.plain_id)
     }
 
-    /// Targets with the same key compete for the same hardware. `None` is the processor.
+    /// Devices with the same key compete for the same hardware. `None` is the processor.
     pub fn hardware(&self) -> Option<&str> {
         let identity = ["uuid", "pci"].iter().find_map(|key| self.info.identity.get(*key));
         (self.info.nature == Nature::Hardware).then(|| identity.unwrap_or(&self.id).as_str())
     }
 
+    /// The device as results describe it.
     pub fn record(&self) -> results::Device {
-        results::Device {
-            id: self.id.clone(),
-            info: self.info.clone(),
-            environment: self.environment.clone(),
-            ..Default::default()
-        }
+        let Self { id, info, environment, .. } = self.clone();
+        results::Device { id, info, environment, ..Default::default() }
     }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inventory {
-    pub devices: Vec<Arc<Target>>,
+    pub devices: Vec<Arc<ProbedDevice>>,
     /// What was looked for, for each API that shows no device.
     pub absent: indexmap::IndexMap<String, String>,
     /// Drivers that are installed and do not work.
@@ -64,11 +63,11 @@ pub struct Inventory {
 impl Inventory {
     /// Probes the APIs that `selectors` could match; all of them if there is no selector.
     pub fn probe(config: &Config, selectors: &[String]) -> Self {
-        let may_match = |backend: &&backend::Backend| {
-            selectors.is_empty()
-                || !config.aliases.is_empty()
-                || selectors.iter().any(|name| super::api_of(name).is_none_or(|named| named == backend.api.name))
-        };
+        // A selector that starts with no API, such as `pocl` or an alias, may match a device of any.
+        let is_open = |name: &String| !backend::ALL.iter().any(|backend| selector::is_for_api(name, backend.api.name));
+        let needs_all = selectors.is_empty() || !config.aliases.is_empty() || selectors.iter().any(is_open);
+        let may_match =
+            |it: &&backend::Backend| needs_all || selectors.iter().any(|name| selector::is_for_api(name, it.api.name));
         let drivers = |backend: &'static backend::Backend| {
             let environments =
                 config.environments(backend.api.name).into_iter().flat_map(|base| (backend.environments)(&base));
@@ -76,11 +75,8 @@ impl Inventory {
         };
         let drivers: Vec<_> = backend::ALL.into_iter().filter(may_match).flat_map(drivers).collect();
         let probes: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = drivers
-                .iter()
-                .map(|(api, environment)| scope.spawn(|| probe_driver(api, environment, config)))
-                .collect();
-            threads.into_iter().map(|thread| thread.join().expect("probing does not panic")).collect()
+            let threads = drivers.iter().map(|(api, variables)| scope.spawn(|| probe_driver(api, variables, config)));
+            Vec::from_iter(threads).into_iter().map(|thread| thread.join().expect("probing does not panic")).collect()
         });
 
         let mut inventory = Self::default();
@@ -90,26 +86,19 @@ impl Inventory {
         for ((api, environment), probe) in drivers.into_iter().zip(probes) {
             let which = environment.get("OCL_ICD_VENDORS").map(|driver| format!(" {driver}")).unwrap_or_default();
             inventory.broken.extend(probe.broken.iter().map(|why| format!("the {api} driver{which} is broken: {why}")));
-            reasons
-                .entry(api)
-                .or_default()
-                .extend(probe.absent.or_else(|| probe.broken.first().map(|_| "its driver is broken".into())));
+            let reason = probe.absent.or_else(|| probe.broken.first().map(|_| "its driver is broken".into()));
+            reasons.entry(api).or_default().extend(reason);
             // Some loaders show every driver, whichever was asked for.
-            for found in probe.devices.into_iter().filter(|found| seen.insert((api, found.signature.clone()))) {
-                let family = format!("{api}-{}", found.info.family);
+            let unseen = probe.devices.into_iter().filter(|found| seen.insert((api, found.signature.clone())));
+            for ListedDevice { index, signature, info } in unseen {
+                let family = format!("{api}-{}", info.family);
                 let ordinal: &mut usize = ordinals.entry(family.clone()).or_default();
                 let plain_id = format!("{family}-{ordinal}");
                 *ordinal += 1;
-                let id = alias(config, &plain_id, &found.info, &inventory.devices).unwrap_or(&plain_id).into();
-                inventory.devices.push(Arc::new(Target {
-                    id,
-                    plain_id,
-                    info: found.info,
-                    environment: environment.clone(),
-                    index: found.index,
-                    signature: found.signature,
-                    absent: None,
-                }));
+                let id = alias(config, &plain_id, &info, &inventory.devices).unwrap_or(&plain_id).into();
+                let environment = environment.clone();
+                let device = ProbedDevice { id, plain_id, info, environment, index, signature, absent: None };
+                inventory.devices.push(Arc::new(device));
             }
         }
         reasons.retain(|api, _| inventory.devices.iter().all(|device| device.info.api != *api));
@@ -118,41 +107,42 @@ impl Inventory {
         inventory
     }
 
-    /// A target for each absent API, to carry its skips. Its id is the API's name.
-    pub fn placeholders(&self) -> impl Iterator<Item = Arc<Target>> {
+    /// Why the API that `selector` starts with has no device, if it has none.
+    pub fn why_absent(&self, selector: &str) -> Option<&String> {
+        self.absent.iter().find_map(|(api, why)| selector::is_for_api(selector, api).then_some(why))
+    }
+
+    /// A placeholder for each absent API, to carry its skips. Its id is the API's name.
+    pub fn placeholders(&self) -> impl Iterator<Item = Arc<ProbedDevice>> {
         self.absent.iter().map(|(api, why)| {
             let info = DeviceInfo { api: api.clone(), ..DeviceInfo::default() };
-            Arc::new(Target {
-                id: api.to_string(),
-                plain_id: api.to_string(),
-                info,
-                absent: Some(format!("no {api} device: {why}")),
-                ..Target::default()
-            })
+            let absent = Some(format!("no {api} device: {why}"));
+            Arc::new(ProbedDevice { id: api.clone(), plain_id: api.clone(), info, absent, ..ProbedDevice::default() })
         })
     }
 }
 
 /// A card shows under CUDA and OpenCL with one UUID. Its alias goes to the first, unless it is
 /// written `opencl:UUID`.
-fn alias<'a>(config: &'a Config, plain_id: &str, info: &DeviceInfo, earlier: &[Arc<Target>]) -> Option<&'a String> {
+fn alias<'a>(
+    config: &'a Config,
+    plain_id: &str,
+    info: &DeviceInfo,
+    earlier: &[Arc<ProbedDevice>],
+) -> Option<&'a String> {
     let names_it = |name: &str| {
         let name = name.strip_prefix(&format!("{}:", info.api)).unwrap_or(name);
         name == plain_id || info.identity.values().any(|value| value.eq_ignore_ascii_case(name))
     };
-    config
-        .aliases
-        .iter()
-        .find(|(alias, name)| names_it(name) && earlier.iter().all(|device| device.id != alias.0))
-        .map(|(alias, _)| &alias.0)
+    let is_free = |alias: &String| earlier.iter().all(|device| device.id != *alias);
+    config.aliases.iter().find_map(|(alias, name)| (names_it(name) && is_free(&alias.0)).then_some(&alias.0))
 }
 
 fn probe_driver(api: &str, environment: &Environment, config: &Config) -> Probe {
     let ask = || {
         let mut process = Process::start(environment).map_err(|error| format!("cannot start a worker: {error}"))?;
-        process
-            .ask(&Request::Probe(api.into()), config.start_timeout())
-            .map_err(|silence| process.with_output(format!("while it listed its devices, {silence}")))
+        let reply = process.ask(&Request::Probe(api.into()), config.start_timeout());
+        reply.map_err(|why| process.with_output(format!("while it listed its devices, {why}")))
     };
     ask().unwrap_or_else(|why| Probe { broken: vec![why], ..Probe::default() })
 }

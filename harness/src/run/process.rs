@@ -19,16 +19,16 @@ use crate::backend::Environment;
 const KEPT_OUTPUT_BYTES: usize = 1 << 16;
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 /// A process stuck inside the kernel's driver cannot be killed, and must not hold up the run.
-const PATIENCE: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Why a worker gave no answer.
-pub enum Silence {
+pub enum NoReply {
     Died(Option<ExitStatus>),
     Overdue(Duration),
     Interrupted,
 }
 
-impl fmt::Display for Silence {
+impl fmt::Display for NoReply {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Died(status) => {
@@ -70,22 +70,22 @@ impl Process {
     }
 
     /// After an error the process is gone.
-    pub fn ask<Reply: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<Reply, Silence> {
+    pub fn ask<Reply: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<Reply, NoReply> {
         let reply = self
             .exchange(request, limit)
-            .and_then(|line| serde_json::from_slice(&line).map_err(|_| Silence::Died(None)));
-        let reply = reply.map_err(|silence| {
-            let status = self.end(if matches!(silence, Silence::Died(_)) { PATIENCE } else { Duration::ZERO });
-            if let Silence::Died(_) = silence { Silence::Died(status) } else { silence }
+            .and_then(|line| serde_json::from_slice(&line).map_err(|_| NoReply::Died(None)));
+        let reply = reply.map_err(|no_reply| {
+            let status = self.end(if matches!(no_reply, NoReply::Died(_)) { EXIT_TIMEOUT } else { Duration::ZERO });
+            if let NoReply::Died(_) = no_reply { NoReply::Died(status) } else { no_reply }
         });
         self.drain();
         reply
     }
 
-    fn exchange(&mut self, request: &Request, limit: Duration) -> Result<Vec<u8>, Silence> {
-        let mut line = serde_json::to_vec(request).map_err(|_| Silence::Died(None))?;
+    fn exchange(&mut self, request: &Request, limit: Duration) -> Result<Vec<u8>, NoReply> {
+        let mut line = serde_json::to_vec(request).map_err(|_| NoReply::Died(None))?;
         line.push(b'\n');
-        self.socket.write_all(&line).map_err(|_| Silence::Died(None))?;
+        self.socket.write_all(&line).map_err(|_| NoReply::Died(None))?;
         line.clear();
         let start = Instant::now();
         let mut block = [0; 1 << 14];
@@ -97,16 +97,16 @@ impl Process {
                     Ok(length @ 1..) => line.extend(&block[..length]),
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                     // A scheduler signals every process of a job, the workers too.
-                    _ if interrupt::happened() => return Err(Silence::Interrupted),
-                    _ => return Err(Silence::Died(None)),
+                    _ if interrupt::happened() => return Err(NoReply::Interrupted),
+                    _ => return Err(NoReply::Died(None)),
                 }
                 continue;
             }
             self.drain();
             if interrupt::happened() && matches!(request, Request::Run(_) | Request::Open(_) | Request::Probe(_)) {
-                return Err(Silence::Interrupted);
+                return Err(NoReply::Interrupted);
             } else if start.elapsed() > limit {
-                return Err(Silence::Overdue(limit));
+                return Err(NoReply::Overdue(limit));
             } else if self.has_exited() {
                 // Something that it forked may still hold the socket.
                 let _ = self.socket.shutdown(std::net::Shutdown::Read);
@@ -157,9 +157,9 @@ impl Process {
     /// Lets the driver shut down, and says what went wrong if it could not.
     pub fn quit(&mut self, limit: Duration) -> Result<(), String> {
         match self.ask::<()>(&Request::Quit, limit) {
-            Err(Silence::Died(Some(status))) if status.success() => Ok(()),
-            Ok(()) | Err(Silence::Interrupted) => Ok(()),
-            Err(silence) => Err(self.with_output(silence)),
+            Err(NoReply::Died(Some(status))) if status.success() => Ok(()),
+            Ok(()) | Err(NoReply::Interrupted) => Ok(()),
+            Err(no_reply) => Err(self.with_output(no_reply)),
         }
     }
 
@@ -182,7 +182,7 @@ impl Process {
         if !std::mem::replace(&mut self.ended, true) {
             self.await_exit(grace);
             let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
-            self.await_exit(PATIENCE);
+            self.await_exit(EXIT_TIMEOUT);
         }
         self.child.try_wait().ok().flatten()
     }

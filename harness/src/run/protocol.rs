@@ -16,9 +16,9 @@ pub enum Request {
     /// Answered by a [`Probe`].
     Probe(String),
     /// Answered by `Result<(), String>`.
-    Open(Box<Opening>),
+    Open(Box<OpenRequest>),
     /// Answered by an [`Outcome`].
-    Run(Box<Order>),
+    Run(Box<TestRequest>),
     /// Answered by an `Option<Health>` for each device. The first request starts the watch.
     Health(Vec<DeviceInfo>),
     /// Answered by the end of the process.
@@ -27,21 +27,21 @@ pub enum Request {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Probe {
-    pub devices: Vec<Found>,
+    pub devices: Vec<ListedDevice>,
     pub absent: Option<String>,
     pub broken: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Found {
+pub struct ListedDevice {
     pub index: usize,
     pub signature: String,
     pub info: DeviceInfo,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Opening {
-    pub device: Found,
+pub struct OpenRequest {
+    pub device: ListedDevice,
     pub settings: Settings,
     pub options: suite::Options,
 }
@@ -56,7 +56,7 @@ pub enum Purpose {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct TestRequest {
     pub name: String,
     pub file: CaseFile,
     pub variant: usize,

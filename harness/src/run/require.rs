@@ -7,10 +7,10 @@ use serde::Deserialize;
 
 use crate::device::Capability;
 use crate::results::{Status, Test};
-use crate::run::{Inventory, Target};
+use crate::run::{Inventory, ProbedDevice};
 use crate::text::count;
 
-/// Paths that no device can claim in advance. A test that passed on one proves it.
+/// Capabilities that no device can claim in advance. One is met by a test that passed on that path.
 const PATHS: [&str; 1] = ["direct"];
 
 /// `SELECTOR[:COUNT][+CAPABILITY]...`, such as `cuda:8+fp64`.
@@ -47,36 +47,32 @@ impl fmt::Display for Requirement {
 }
 
 impl Requirement {
-    fn lack(&self, device: &Target) -> Option<String> {
+    fn lack(&self, device: &ProbedDevice) -> Option<String> {
         self.capabilities.iter().filter(|name| !PATHS.contains(&name.as_str())).find_map(|name| device.info.lacks(name))
     }
 
     /// Why too few of `devices` meet this. `shortfall` says what else is wrong with one.
-    pub fn unmet(&self, devices: &[Arc<Target>], shortfall: impl Fn(&Target) -> Option<String>) -> Option<String> {
+    pub fn unmet(
+        &self,
+        devices: &[Arc<ProbedDevice>],
+        shortfall: impl Fn(&ProbedDevice) -> Option<String>,
+    ) -> Option<String> {
         let named: Vec<_> = devices.iter().filter(|device| device.is_named_by(&self.selector)).collect();
-        let shortfalls: Vec<_> = named
-            .iter()
-            .filter_map(|device| Some(format!("; {} {}", device.id, self.lack(device).or_else(|| shortfall(device))?)))
-            .collect();
+        let lacks = |device: &ProbedDevice| self.lack(device).or_else(|| shortfall(device));
+        let shortfalls: Vec<_> = named.iter().filter_map(|it| Some(format!("; {} {}", it.id, lacks(it)?))).collect();
         let good = named.len() - shortfalls.len();
-        (good < self.count).then(|| {
-            format!(
-                "`{self}` is required, and {} {} it{}",
-                count(good, "device"),
-                if good == 1 { "meets" } else { "meet" },
-                shortfalls.concat()
-            )
-        })
+        let meet = format!("{} {}", count(good, "device"), if good == 1 { "meets" } else { "meet" });
+        (good < self.count).then(|| format!("`{self}` is required, and {meet} it{}", shortfalls.concat()))
     }
 
     /// Why the selected `devices` cannot meet this, whatever their tests do.
-    pub fn unmet_before(&self, devices: &[Arc<Target>], inventory: &Inventory) -> Option<String> {
-        let absence = super::api_of(&self.selector).and_then(|api| inventory.absent.get(api));
+    pub fn unmet_before(&self, devices: &[Arc<ProbedDevice>], inventory: &Inventory) -> Option<String> {
+        let absence = inventory.why_absent(&self.selector);
         Some(self.unmet(devices, |_| None)? + &absence.map(|why| format!(": {why}")).unwrap_or_default())
     }
 
     /// Why the tests of a finished run do not meet this.
-    pub fn unmet_after(&self, devices: &[Arc<Target>], tests: &[&Test]) -> Option<String> {
+    pub fn unmet_after(&self, devices: &[Arc<ProbedDevice>], tests: &[&Test]) -> Option<String> {
         self.unmet(devices, |device| {
             let own = || tests.iter().filter(|test| test.device == device.id);
             if !own().any(|test| test.status.ran()) {

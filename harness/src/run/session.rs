@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Instant, SystemTime};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::plan::{Job, Plan};
+use super::supervisor::supervise;
 use super::watch::Watch;
-use super::{Executor, Purpose, machine, supervise};
+use super::{Executor, Purpose, machine};
 use crate::results::journal::{Event, Journal, Replay};
 use crate::results::{Device, FORMAT, JOURNAL, JUNIT, RESULTS, Run, Test};
 
@@ -27,7 +28,7 @@ struct Record {
     journal: Option<Journal>,
     replay: Replay,
     expected_xids: Vec<u64>,
-    /// Once a line is lost, no other is written.
+    /// The first error in writing the journal. No line is written after it, so the journal has no gap.
     failure: Option<io::Error>,
 }
 
@@ -37,29 +38,24 @@ impl<'a> Session<'a> {
         let stamp = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
         std::fs::create_dir_all("proofmark-runs")
             .context("cannot make the folder proofmark-runs; choose another with --out")?;
-        for folder in (1..).map(|number| {
-            format!("proofmark-runs/{stamp}{}", if number == 1 { String::new() } else { format!("-{number}") })
-        }) {
-            match std::fs::create_dir(&folder) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                made => {
-                    return made.with_context(|| format!("cannot make the folder {folder}")).map(|()| folder.into());
-                }
-            }
+        let mut folder = format!("proofmark-runs/{stamp}");
+        let mut number = 1;
+        while let Err(error) = std::fs::create_dir(&folder) {
+            ensure!(error.kind() == io::ErrorKind::AlreadyExists, "cannot make the folder {folder}: {error}");
+            number += 1;
+            folder = format!("proofmark-runs/{stamp}-{number}");
         }
-        unreachable!("the numbers do not run out")
+        Ok(folder.into())
     }
 
     /// Starts a run of `planned` tests, kept in `folder` if there is one. `digest` is [`Run::plan`].
     pub fn start(plan: &'a Plan, planned: usize, digest: String, folder: Option<&Path>) -> anyhow::Result<Self> {
         let journal = folder.map(create_journal).transpose()?;
-        let mut session = Self::new(
-            plan,
-            folder,
-            journal,
-            Replay::default(),
-            plan.devices().iter().map(|device| device.record()).collect(),
-        );
+        let mut replay = Replay::default();
+        replay.run.devices = plan.devices().iter().map(|device| device.record()).collect();
+        let mut session = Self::new(plan, folder, journal, replay);
+        let mut absent = plan.inventory.absent.clone();
+        absent.retain(|api, _| plan.devices_and_placeholders().iter().any(|device| device.info.api == *api));
         let trouble = session.read_health(|device| &mut device.health_before);
         let options = plan.options.absolute();
         let run = Run {
@@ -72,12 +68,7 @@ impl<'a> Session<'a> {
             planned,
             plan: digest,
             devices: session.devices.clone(),
-            absent: plan
-                .targets()
-                .iter()
-                .filter_map(|target| plan.inventory.absent.get_key_value(&target.info.api))
-                .map(|(api, why)| (api.clone(), why.clone()))
-                .collect(),
+            absent,
             ..Run::default()
         };
         let _ = session.record(Event::Start { run: Box::new(run), options: serde_json::to_value(options)? });
@@ -85,24 +76,18 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
-    /// Goes on with the run that `replay` tells of.
+    /// Continues the run whose journal was read into `replay`.
     pub fn resume(plan: &'a Plan, folder: &Path, journal: Journal, replay: Replay) -> Self {
         // These would hide the journal if this part of the run were cut off too.
         let _ = [RESULTS, JUNIT].map(|file| std::fs::remove_file(folder.join(file)));
-        let devices = replay.run.devices.clone();
-        let mut session = Self::new(plan, Some(folder), Some(journal), replay, devices);
+        let mut session = Self::new(plan, Some(folder), Some(journal), replay);
         let trouble = session.read_health(|device| &mut device.health_after);
         session.add_problems(plan.inventory.broken.iter().cloned().chain(trouble));
         session
     }
 
-    fn new(
-        plan: &'a Plan,
-        folder: Option<&Path>,
-        journal: Option<Journal>,
-        replay: Replay,
-        devices: Vec<Device>,
-    ) -> Self {
+    fn new(plan: &'a Plan, folder: Option<&Path>, journal: Option<Journal>, replay: Replay) -> Self {
+        let devices = replay.run.devices.clone();
         Self {
             executor: Executor::new(plan, Purpose::Test, folder),
             folder: folder.map(PathBuf::from),
@@ -167,11 +152,10 @@ impl<'a> Session<'a> {
         }
         let tests: Vec<_> = record.replay.tests().collect();
         if tests.len() >= record.replay.run.planned {
-            let present = plan
-                .requirements
-                .iter()
-                .filter(|requirement| requirement.unmet_before(&plan.devices(), &plan.inventory).is_none());
-            problems.extend(present.filter_map(|requirement| requirement.unmet_after(&plan.devices(), &tests)));
+            // Those that were unmet before the run are among its problems already.
+            let devices = plan.devices();
+            let others = plan.requirements.iter().filter(|it| it.unmet_before(&devices, &plan.inventory).is_none());
+            problems.extend(others.filter_map(|requirement| requirement.unmet_after(&devices, &tests)));
         }
         self.add_problems(problems);
         let _ = self.record(Event::End { devices: self.devices.clone(), seconds: self.start.elapsed().as_secs_f64() });
@@ -179,12 +163,8 @@ impl<'a> Session<'a> {
         let Record { journal, replay, failure, .. } = self.record.into_inner().unwrap();
         let run = replay.into_run();
         if let (Some(folder), Some(journal)) = (&self.folder, journal) {
-            let kept = || {
-                format!(
-                    "the results so far are in {}; make room, and finish the run with --resume",
-                    folder.join(JOURNAL).display()
-                )
-            };
+            let path = folder.join(JOURNAL).display().to_string();
+            let kept = || format!("the results so far are in {path}; make room, and finish the run with --resume");
             failure.map_or_else(|| journal.sync(), Err).context("cannot write to the journal").with_context(kept)?;
             Self::write_reports(&run, folder).with_context(kept)?;
         }
@@ -199,10 +179,8 @@ impl<'a> Session<'a> {
 
 fn create_journal(folder: &Path) -> anyhow::Result<Journal> {
     if let Some(file) = [JOURNAL, RESULTS, JUNIT].iter().find(|file| folder.join(file).exists()) {
-        bail!(
-            "{} already holds a run ({file}); choose another folder, or finish that run with --resume",
-            folder.display()
-        );
+        let folder = folder.display();
+        bail!("{folder} already holds a run ({file}); choose another folder, or finish that run with --resume");
     }
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     Journal::create(folder)

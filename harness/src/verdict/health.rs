@@ -11,7 +11,7 @@ pub fn problems(device: &Device, expected_xids: &[u64]) -> Vec<String> {
         (Some(_), None) => vec!["its health could be read before the run, and not after it".into()],
         (before, Some(after)) => worsened(&before.clone().unwrap_or_default(), after, expected_xids),
     };
-    found.iter().map(|problem| format!("{}: {problem}", device.id)).collect()
+    found.iter().map(|problem| device.problem(problem)).collect()
 }
 
 fn worsened(before: &Health, after: &Health, expected_xids: &[u64]) -> Vec<String> {

@@ -77,7 +77,7 @@ fn nextest_sees_no_skip_as_a_pass(sandbox: &mut Sandbox) {
     target(sandbox, &["--exact", "right::n=4::opencl-pocl-0", "--nocapture"]).expect(0, "1 passed");
     target(sandbox, &["--exact", "wrong::n=2::opencl-pocl-0", "--nocapture"]).expect(101, "1 failed");
     target(sandbox, &["--exact", "half::n=4::opencl-pocl-0", "--nocapture", "--ignored"])
-        .expect(101, "this is no pass");
+        .expect(101, "nextest cannot skip a running test");
     let run = Run::load(&sandbox.path("out")).unwrap();
     let statuses: Vec<_> = run.tests.iter().map(|test| test.status).collect();
     assert_eq!((run.finished, statuses), (true, vec![Status::Skip, Status::Skip, Status::Pass, Status::Fail]));

@@ -17,7 +17,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             a_worker_that_survives_a_known_crash_is_replaced, a_crash_leaves_no_scratch_files,
             only_tests_of_threads_need_a_thread_safe_driver,
             a_wrong_answer_once_is_a_failure, a_vanished_device_fails_the_run, a_driver_that_crashes_or_hangs_at_start_is_no_skip,
-            a_crash_at_exit_fails_the_run, ctrl_c_keeps_results_and_leaves_no_process, a_killed_run_resumes_and_blames_the_test_in_hand;
+            a_crash_at_exit_fails_the_run, ctrl_c_keeps_results_and_leaves_no_process, a_killed_run_resumes_and_blames_the_running_test;
         Needs::Drivers(&["oclgrind", "pocl-3.1"]) => only_a_simulator_gets_the_longer_limit;
         Needs::Drivers(&DRIVERS) => clashing_drivers_give_their_known_verdicts_in_one_run, the_examples_run_as_written;
     ]
@@ -41,6 +41,9 @@ fn a_crash_costs_one_test(sandbox: &mut Sandbox) {
     let ran = run_with(sandbox, "crash", &[]);
     only_the_middle_test(&ran, Status::Crash, "SIGABRT");
     snapshot("supervision_crash", &steady(&ran.outcome.text));
+let test = ran.expect("n=13", Status::Crash, "");
+assert_eq!(test.repeat.as_deref(), Some("proofmark run --exact count::n=13::opencl-pocl-0 --suite suite"));
+assert!(test.text_without_repeat().ends_with("rerun in a fresh worker: crash again"), "{test:?}");
 }
 
 fn exit_zero_is_a_crash(sandbox: &mut Sandbox) {
@@ -163,7 +166,7 @@ fn ctrl_c_keeps_results_and_leaves_no_process(sandbox: &mut Sandbox) {
     sandbox.proofmark(&["run", "--resume", "out"]).expect(0, "ok: 3 passed");
 }
 
-fn a_killed_run_resumes_and_blames_the_test_in_hand(sandbox: &mut Sandbox) {
+fn a_killed_run_resumes_and_blames_the_running_test(sandbox: &mut Sandbox) {
     assert_eq!(cut_off(sandbox, Signal::KILL), None);
     sandbox.write("out/journal.jsonl", sandbox.read("out/journal.jsonl") + "{\"test\":{\"na");
     assert_eq!(statuses(&sandbox.path("out")), (false, vec![Status::Pass]));
@@ -175,7 +178,7 @@ fn a_killed_run_resumes_and_blames_the_test_in_hand(sandbox: &mut Sandbox) {
     sandbox.write("suite/cases/count.toml", case);
     sandbox
         .proofmark(&[&["run", "--resume", "--out", "out"], &FLAGS[..]].concat())
-        .expect(1, "while this test was in hand");
+        .expect(1, "while this test was running");
     assert_eq!(statuses(&sandbox.path("out")), (true, vec![Status::Pass, Status::Crash, Status::Pass]));
 }
 

@@ -52,6 +52,7 @@ impl<'a> Field<'a> {
                 Err(Fault::Damage(why)) if buffers.len() > 1 && is_exhaustion(&why) => {
                     // A launch needs some memory too.
                     buffers.pop();
+                    attempt.evidence.unallocated_bytes = Some(size - (start - stride));
                     attempt.note(format!("only {} of {size} bytes could be had: {why}", start - stride));
                     break;
                 }

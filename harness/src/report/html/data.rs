@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 
 use crate::report::outline::{Entry, Kind, Outline};
-use crate::results::{Status, Test};
+use crate::results::{Status, Test, name};
 use crate::text::{abridged, printable, some_of};
 use crate::verdict::speed::Spread;
 
@@ -54,8 +54,7 @@ impl<'a> Data<'a> {
         for entry in entries {
             let case = data.cases.insert_full(&entry.test.case).0;
             let column = data.columns.insert_full(entry.device).0;
-            let name = crate::verdict::fleet::variant_name(entry.test);
-            let variant = name.strip_prefix(&entry.test.case).unwrap_or(name).trim_start_matches("::");
+            let variant = name::parts(entry.test.variant_name()).nth(1).unwrap_or_default();
             let shown = data.show(entry);
             data.tests.push((case, variant, column, entry.kind, shown));
         }
@@ -128,7 +127,7 @@ fn notes(test: &Test) -> [(&'static str, Cow<'_, str>); 6] {
         Status::Skip => "Skip",
     };
     [
-        (outcome, test.message.as_deref().unwrap_or_default().into()),
+        (outcome, test.text().into()),
         ("Known failure", test.known_failure.as_deref().unwrap_or_default().into()),
         (
             "Second try, in a fresh worker",

@@ -81,7 +81,7 @@ impl Outline<'_> {
 
 impl Entry<'_> {
     pub fn name(&self) -> String {
-        format!("{}::{}", crate::verdict::fleet::variant_name(self.test), self.device)
+        self.test.name_on(self.device)
     }
 
     /// The message that explains a grave entry.

@@ -80,10 +80,9 @@ fn points(survey: &Survey) -> Vec<(Tone, String)> {
     if !survey.idle_machines.is_empty() && survey.idle_machines != survey.machines {
         points.push((Tone::Warning, format!("no accelerator was tested on {}", some_of(&survey.idle_machines, 8))));
     }
-    let mut namesakes = survey.machines.iter().filter(|name| name.contains('#')).peekable();
-    if namesakes.peek().is_some() {
-        points
-            .push((Tone::Warning, format!("further runs under one host name count apart: {}", some_of(namesakes, 8))));
+    if !survey.namesakes.is_empty() {
+        let names = some_of(&survey.namesakes, 8);
+        points.push((Tone::Warning, format!("further runs under one host name count apart: {names}")));
     }
     if survey.plans > 1 {
         points.push((Tone::Warning, format!("the machines ran {} different selections of cases", survey.plans)));

@@ -1,6 +1,6 @@
 //! The process that loads a driver. It does one request at a time, and dies with its supervisor.
 
-mod bench;
+mod open_device;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -10,8 +10,8 @@ use std::sync::mpsc;
 
 use rustix::process::{Signal, kill_current_process_group};
 
-use self::bench::Bench;
-use super::protocol::{Found, Probe, Request, WORKER_FLAG};
+use self::open_device::OpenDevice;
+use super::protocol::{ListedDevice, Probe, Request, WORKER_FLAG};
 use crate::backend;
 use crate::backend::nvml;
 
@@ -31,14 +31,16 @@ fn serve() -> io::Result<()> {
     // A core dump of a driver takes gigabytes and minutes, in a folder that is not ours.
     let core = rustix::process::Resource::Core;
     rustix::process::setrlimit(core, rustix::process::Rlimit { current: Some(0), ..rustix::process::getrlimit(core) })?;
-    let mut bench = None;
+    let mut device = None;
     let mut watches = None;
     for request in listen(socket.try_clone()?) {
         let mut reply = match request {
             Request::Probe(api) => serde_json::to_vec(&probe(backend::named(&api).ok_or(io::ErrorKind::InvalidInput)?)),
-            Request::Open(opening) => serde_json::to_vec(&Bench::open(*opening).map(|opened| bench = Some(opened))),
-            Request::Run(order) => {
-                serde_json::to_vec(&bench.as_mut().ok_or(io::ErrorKind::NotConnected)?.carry_out(&order))
+            Request::Open(opening) => {
+                serde_json::to_vec(&OpenDevice::open(*opening).map(|opened| device = Some(opened)))
+            }
+            Request::Run(request) => {
+                serde_json::to_vec(&device.as_mut().ok_or(io::ErrorKind::NotConnected)?.run(&request))
             }
             Request::Health(devices) => {
                 let watches = watches.get_or_insert_with(|| devices.iter().map(nvml::Watch::start).collect::<Vec<_>>());
@@ -79,11 +81,11 @@ fn probe(backend: &backend::Backend) -> Probe {
         Err(crate::device::Error::Unsupported(why)) => return Probe { absent: Some(why), ..Probe::default() },
         Err(error) => return Probe { broken: vec![error.to_string()], ..Probe::default() },
     };
-    let describe = |index| -> crate::device::Result<Found> {
+    let describe = |index| -> crate::device::Result<ListedDevice> {
         let device = (backend.open)(index)?;
         let mut info = device.describe()?;
         nvml::describe(&mut info);
-        Ok(Found { index, signature: device.signature()?, info })
+        Ok(ListedDevice { index, signature: device.signature()?, info })
     };
     let mut probe = Probe::default();
     for index in 0..count {

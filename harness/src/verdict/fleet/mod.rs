@@ -13,7 +13,7 @@ pub use merge::ALTERNATIVES;
 use part::Part;
 use rayon::prelude::*;
 
-use crate::results::{Device, Run, Test};
+use crate::results::{Device, Run};
 
 /// The most tests that a fleet's report lists one by one. Its counts cover them all.
 const LISTED_TESTS: usize = 100_000;
@@ -27,6 +27,8 @@ pub struct Fleet {
 /// One machine, or the pool of like machines that shared a run's shards.
 pub struct Member {
     pub name: String,
+    /// An earlier member has the same host name, so this one's name ends in a number.
+    pub is_namesake: bool,
     parts: Vec<Part>,
 }
 
@@ -46,6 +48,7 @@ impl Fleet {
         let members = by_name.into_iter().flat_map(|(name, namesakes)| {
             namesakes.into_iter().enumerate().map(move |(index, parts)| Member {
                 name: if index == 0 { name.clone() } else { format!("{name}#{}", index + 1) },
+                is_namesake: index > 0,
                 parts,
             })
         });
@@ -94,7 +97,8 @@ impl Member {
     }
 }
 
-/// Makes in parallel and takes in order, with few products in memory.
+/// Calls `make` on the items in parallel, and passes each result to `take` in the items' order.
+/// Only one batch of results is in memory at a time.
 pub fn in_batches<I: Sync, P: Send>(
     items: &[I],
     make: impl Fn(&I) -> anyhow::Result<P> + Sync,
@@ -113,7 +117,7 @@ fn qualify(run: &mut Run, machine: &str) {
     }
     for test in &mut run.tests {
         let device = format!("{machine}/{}", test.device);
-        test.name = [variant_name(test), &device].join("::");
+        test.name = test.name_on(&device);
         test.device = device;
     }
     for problem in &mut run.problems {
@@ -121,7 +125,7 @@ fn qualify(run: &mut Run, machine: &str) {
     }
 }
 
-/// A test's name without its device.
-pub fn variant_name(test: &Test) -> &str {
-    test.name.strip_suffix(&test.device).and_then(|name| name.strip_suffix("::")).unwrap_or(&test.name)
+/// The machine's name, if [`Fleet::each_run`] has put one in front of the device's id.
+pub fn machine_of(device: &Device) -> Option<&str> {
+    Some(device.id.rsplit_once('/')?.0)
 }

@@ -6,7 +6,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::variant_name;
 use crate::results::{Device, Run, Status, Test};
 use crate::verdict::speed::{NOTABLE_PERCENT, Spread};
 
@@ -66,12 +65,13 @@ pub struct Peers(IndexMap<Model, Members>);
 
 impl Peers {
     pub fn observe(&mut self, run: &Run) {
-        let accelerators = run.devices.iter().filter(|device| !device.info.is_host());
-        let places: HashMap<_, _> = accelerators.map(|device| (&device.id, self.enrol(device))).collect();
+        // Stand-ins are compared too. Only the host is left out.
+        let compared = run.devices.iter().filter(|device| !device.info.is_host());
+        let places: HashMap<_, _> = compared.map(|device| (&device.id, self.enrol(device))).collect();
         for test in &run.tests {
             if let Some(&(group, device)) = places.get(&test.device) {
                 let seen = Observation { device, status: test.status, output: output(test), speed: Spread::of(test) };
-                self.0[group].tests.entry((variant_name(test).into(), test.content.clone())).or_default().push(seen);
+                self.0[group].tests.entry((test.variant_name().into(), test.content.clone())).or_default().push(seen);
             }
         }
     }

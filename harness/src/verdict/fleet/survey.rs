@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::Fleet;
 use super::peers::{Aspect, Group, Oddity, Peers};
+use crate::device::DeviceInfo;
 use crate::results::{Run, Standing};
 
 pub type Counts = BTreeMap<Standing, usize>;
@@ -17,6 +18,8 @@ pub struct Survey {
     pub machines: Vec<String>,
     /// The machines on which no accelerator ran a test.
     pub idle_machines: Vec<String>,
+    /// The machines that are further runs under a host name that another has too.
+    pub namesakes: Vec<String>,
     /// How many different selections of cases were run.
     pub plans: usize,
     /// Of all tests, by device.
@@ -34,6 +37,7 @@ impl Survey {
             peers.observe(&run);
             plans.insert(run.plan.clone());
             survey.count(&member.name, &run);
+            survey.namesakes.extend(member.is_namesake.then(|| member.name.clone()));
             if !run.finished && fleet.members.len() > 1 {
                 run.problems.push(format!("{}: the run is unfinished", member.name));
             }
@@ -54,7 +58,7 @@ impl Survey {
             let counts = self.counts.entry(tests[0].device.clone()).or_default();
             tests.iter().for_each(|test| *counts.entry(test.standing()).or_default() += 1);
         }
-        if !run.tested_an_accelerator() {
+        if !run.tested(DeviceInfo::is_accelerator) {
             self.idle_machines.push(machine.into());
         }
     }

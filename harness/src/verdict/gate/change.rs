@@ -58,9 +58,7 @@ impl Change {
         let (old, new) = match (before.filter(|test| test.status.ran()), after) {
             (Some(old), Some(new)) if new.status.ran() => (old, new),
             (Some(_), _) => return (Self::Lost, statuses()),
-            (None, Some(new)) if new.status.is_failure() && new.known_failure.is_none() => {
-                return (Self::NewFailure, statuses());
-            }
+            (None, Some(new)) if new.is_new_failure() => return (Self::NewFailure, statuses()),
             (None, Some(new)) if new.status.ran() => return (Self::New, statuses()),
             (None, _) => return (Self::NotRun, statuses()),
         };

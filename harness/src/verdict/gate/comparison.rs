@@ -139,6 +139,6 @@ impl Row {
     }
 
     pub fn name(&self) -> String {
-        format!("{}::{}", crate::verdict::fleet::variant_name(self.latest()), self.device)
+        self.latest().name_on(&self.device)
     }
 }

@@ -1,6 +1,5 @@
 //! One machine before and after: its devices, its stack and its runs as wholes.
 
-use super::matching::selects;
 use super::pairing::Pair;
 use super::{Comparison, DevicePair, Effect, Policy, pairing, rows, stack};
 use crate::device::Nature;
@@ -17,7 +16,9 @@ pub fn compare(
 ) -> anyhow::Result<Comparison> {
     let existed = before.is_some();
     let exists = after.is_some();
-    let [mut before, mut after] = [before, after].map(|run| run.unwrap_or(Run { finished: true, ..Run::default() }));
+    let empty = || Run { finished: true, ..Run::default() };
+    let mut before = before.unwrap_or_else(empty);
+    let mut after = after.unwrap_or_else(empty);
     let prefix = name.map_or(String::new(), |name| format!("{name}/"));
     let mut comparison =
         Comparison { devices: paired_devices(&before, &after, pairs, &prefix)?, ..Comparison::default() };
@@ -84,10 +85,8 @@ impl Judge<'_> {
             self.machine_notice(Effect::Warn, &format!("in BEFORE, {problem}"));
         }
         for problem in &after.problems {
-            let about_device = self.comparison.devices.iter().enumerate().find_map(|(index, pair)| {
-                Some((index, problem.strip_prefix(&pair.after.as_ref()?.id)?.strip_prefix(": ")?))
-            });
-            match about_device {
+            let mut devices = self.comparison.devices.iter().enumerate();
+            match devices.find_map(|(index, pair)| Some((index, pair.after.as_ref()?.own_problem(problem)?))) {
                 Some((index, problem)) => self.device_notice(index, Effect::Block, &format!("in AFTER, {problem}")),
                 None => self.machine_notice(Effect::Block, &format!("in AFTER, {problem}")),
             }
@@ -127,7 +126,7 @@ impl Judge<'_> {
         }
         if let Some(new) = &pair.after {
             let facts = stack::of_device(new);
-            let required = self.policy.versions.iter().filter(|(selector, _)| selects(selector, new));
+            let required = self.policy.versions.iter().filter(|(selector, _)| new.is_named_by(selector));
             for (name, wanted) in required.flat_map(|(_, versions)| versions) {
                 let found = facts.get(name).and_then(|values| values.first()).map_or(stack::UNKNOWN, String::as_str);
                 if found == stack::UNKNOWN || !found.split(ALTERNATIVES).all(|version| wanted.admits(version)) {

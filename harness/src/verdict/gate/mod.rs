@@ -3,9 +3,9 @@
 mod change;
 mod comparison;
 mod machine;
-mod matching;
 mod pairing;
 mod policy;
+mod required;
 mod rows;
 pub mod stack;
 
@@ -87,11 +87,9 @@ fn paired_machines<'a>(before: &'a Fleet, after: &'a Fleet) -> Vec<[Option<&'a M
 /// Adds what can only be said of all machines together.
 fn conclude(comparison: &mut Comparison, policy: &Policy) {
     for selector in policy.versions.keys() {
-        if !comparison.devices.iter().flat_map(|pair| &pair.after).any(|device| matching::selects(selector, device)) {
-            comparison.notice(
-                Effect::Block,
-                format!("the policy requires versions of `{selector}`, and AFTER has no such device"),
-            );
+        if !comparison.devices.iter().flat_map(|pair| &pair.after).any(|device| device.is_named_by(selector)) {
+            let text = format!("the policy requires versions of `{selector}`, and AFTER has no such device");
+            comparison.notice(Effect::Block, text);
         }
     }
     let compared = || comparison.devices.iter().filter(|pair| pair.was_compared()).flat_map(|pair| &pair.after);

@@ -1,4 +1,4 @@
-//! The user's word on what blocks an update.
+//! The policy file: what else blocks an update, which versions it must bring, and what is waived.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -7,13 +7,12 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Change;
-use super::matching::{Pattern, Versions, selects};
+use super::required::Versions;
 use crate::keys;
-use crate::keys::{Diagnostics, Place};
+use crate::keys::{Diagnostics, FormatUpTo, Place};
+use crate::results::selector::Pattern;
 use crate::results::{Device, Test};
 use crate::verdict::speed::NOTABLE_PERCENT;
-
-const FORMAT: u32 = 1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -27,7 +26,7 @@ pub enum Effect {
 #[derive(Default, Deserialize)]
 pub struct Policy {
     #[serde(rename = "format")]
-    _format: Format,
+    _format: FormatUpTo<1>,
     drift: Option<Effect>,
     slower: Option<Effect>,
     slower_percent: Option<Percent>,
@@ -92,7 +91,7 @@ impl Policy {
 
     /// The index of a waiver in force. `devices` is one device before and after.
     pub fn waiver_for_test(&self, test: &Test, change: Change, devices: &[&Device]) -> Option<usize> {
-        self.waiver(change, devices, |waiver| waiver.test.as_ref().is_some_and(|pattern| pattern.names(test)))
+        self.waiver(change, devices, |waiver| waiver.test.as_ref().is_some_and(|pattern| pattern.matches_test(test)))
     }
 
     pub fn waiver_for_capability(&self, capability: &str, devices: &[&Device]) -> Option<usize> {
@@ -103,7 +102,10 @@ impl Policy {
         self.waivers.iter().position(|waiver| {
             !waiver.expires.is_past
                 && waiver.change.is_none_or(|only| only == change)
-                && waiver.device.as_ref().is_none_or(|selector| devices.iter().any(|device| selects(selector, device)))
+                && waiver
+                    .device
+                    .as_ref()
+                    .is_none_or(|selector| devices.iter().any(|device| device.is_named_by(selector)))
                 && covers(waiver)
         })
     }
@@ -115,18 +117,6 @@ impl Waiver {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(try_from = "u32")]
-struct Format;
-
-impl TryFrom<u32> for Format {
-    type Error = String;
-
-    fn try_from(format: u32) -> Result<Self, String> {
-        crate::text::check_format(format, FORMAT).map(|()| Self)
-    }
-}
-
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
 struct Percent(f64);
@@ -135,10 +125,8 @@ impl TryFrom<f64> for Percent {
     type Error = String;
 
     fn try_from(percent: f64) -> Result<Self, String> {
-        match percent.is_finite() && percent >= 1.0 {
-            true => Ok(Self(percent)),
-            false => Err(format!("a slowdown limit is at least 1, in percent, not {percent}")),
-        }
+        let limit = (percent.is_finite() && percent >= 1.0).then_some(Self(percent));
+        limit.ok_or_else(|| format!("a slowdown limit is at least 1, in percent, not {percent}"))
     }
 }
 

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::change::slowdown;
 use super::{Change, Comparison, DevicePair, Effect, Finding, Kind, Policy, Row};
 use crate::results::{Status, Test};
-use crate::verdict::fleet::variant_name;
 
 /// Without a `whole_baseline`, a failure that looks new may be a regression.
 pub fn add(comparison: &mut Comparison, tests: [Vec<Test>; 2], whole_baseline: bool, prefix: &str, policy: &Policy) {
@@ -51,11 +50,11 @@ fn matched(devices: &mut Vec<DevicePair>, [before, after]: [Vec<Test>; 2], prefi
     let mut matches: Vec<Match> =
         before.into_iter().map(|test| (column_of(&test, false), Some(Box::new(test)), None)).collect();
     let mut places: HashMap<_, _> = (matches.iter().enumerate())
-        .filter_map(|(place, (column, test, _))| Some(((*column, variant_name(test.as_ref()?).to_string()), place)))
+        .filter_map(|(place, (column, test, _))| Some(((*column, test.as_ref()?.variant_name().to_string()), place)))
         .collect();
     for test in after {
         let column = column_of(&test, true);
-        match places.remove(&(column, variant_name(&test).to_string())) {
+        match places.remove(&(column, test.variant_name().to_string())) {
             Some(place) => matches[place].2 = Some(Box::new(test)),
             None => matches.push((column, None, Some(Box::new(test)))),
         }

@@ -1,6 +1,6 @@
 //! What blocks, what warns, and what a policy changes.
 
-use proofmark::results::{Run, Status, Sweep};
+use proofmark::results::{Run, Status, Sweep, Test};
 
 use super::made_up::{self, save, set_digest, set_status, set_time};
 use crate::support::{Needs, Outcome, Sandbox, project, snapshot, tests};
@@ -9,7 +9,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![Needs::Nothing =>
         these_always_block, these_warn_unless_the_policy_blocks, drift_hides_no_slowdown, an_update_must_have_taken,
         waivers_are_narrow_and_expire, another_card_answers_only_if_paired, an_unfinished_baseline_hides_no_failure,
-        a_sweep_shows_where_it_changed, every_output_gives_the_verdict, bad_input_is_refused, the_documented_policy_loads
+        a_sweep_shows_where_it_changed, every_output_gives_the_verdict, bad_input_is_refused, the_documented_policy_loads,
+        an_unknown_api_is_compared_and_reported
     ]
 }
 
@@ -45,6 +46,29 @@ fn these_always_block(sandbox: &mut Sandbox) {
     }
     save(sandbox, "idle", "a", |run| run.tests.iter_mut().for_each(|test| set_status(test, Status::Skip)));
     sandbox.proofmark(&["compare", "idle", "idle"]).expect(1, "no test ran in both");
+}
+
+/// A later release may know more APIs than this one.
+fn an_unknown_api_is_compared_and_reported(sandbox: &mut Sandbox) {
+    let on_unknown_api = |run: &mut Run| {
+        run.devices[0].info.api = "abacus".into();
+        run.absent.insert("slide-rule".into(), "none was found".into());
+        run.tests.push(Test {
+            name: "add::default::slide-rule".into(),
+            device: "slide-rule".into(),
+            ..made_up::test("add")
+        });
+        set_status(&mut run.tests[3], Status::Skip);
+    };
+    save(sandbox, "before", "a", on_unknown_api);
+    save(sandbox, "after", "a", |run| {
+        on_unknown_api(run);
+        set_status(&mut run.tests[0], Status::Fail);
+    });
+    sandbox.proofmark(&["compare", "before", "before"]).expect(0, "Passed: 3 unchanged, 1 not run");
+    sandbox.proofmark(&["compare", "before", "after"]).expect(1, "1 regressed");
+    sandbox.proofmark(&["report", "before", "--json", "report.json"]).expect(0, "Passed: 3 passed, 1 skipped");
+    assert_eq!(made_up::json(sandbox, "report.json")["devices"][0]["api"], "abacus");
 }
 
 fn add_failure(run: &mut Run) {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::description::Description;
-use crate::keys::expression::evaluate;
+use crate::keys::expression::evaluate_with;
 use crate::keys::tree::Value;
 
 /// Over m, n and k. JSON may give a plain number.
@@ -23,8 +23,8 @@ impl Expression {
     }
 
     fn value(&self, [m, n, k]: [Value; 3]) -> Result<Value, String> {
-        let value = evaluate(&self.0.replace("//", "/"), &[("m", &m), ("n", &n), ("k", &k)]);
-        value.map_err(|message| format!("in `{}`, {}", self.0, message.replace("a name in [matrix]", "m, n or k")))
+        let value = evaluate_with(&self.0.replace("//", "/"), &[("m", &m), ("n", &n), ("k", &k)], "m, n or k");
+        value.map_err(|message| format!("in `{}`, {message}", self.0))
     }
 
     fn whole_value(&self, shape: [usize; 3]) -> Result<Value, String> {

@@ -8,21 +8,21 @@ use crate::attempt::sabotage::{Corruption, Saboteur};
 use crate::attempt::{Attempt, Fault, Golden};
 use crate::backend;
 use crate::device::Device;
-use crate::results::Status;
-use crate::run::protocol::{Opening, Order, Outcome, Purpose};
+use crate::results::{Evidence, Status};
+use crate::run::protocol::{OpenRequest, Outcome, Purpose, TestRequest};
 use crate::suite::{Case, Variant};
 
 const KEPT_CASES: usize = 8;
 
-pub struct Bench {
+pub struct OpenDevice {
     api: &'static crate::device::Api,
     device: Box<dyn Device>,
-    opening: Opening,
+    opening: OpenRequest,
     recent: VecDeque<Rc<Case>>,
 }
 
-impl Bench {
-    pub fn open(opening: Opening) -> Result<Self, String> {
+impl OpenDevice {
+    pub fn open(opening: OpenRequest) -> Result<Self, String> {
         let backend = backend::named(&opening.device.info.api).ok_or("this build has no such API")?;
         let wanted = &opening.device;
         let open = || -> crate::device::Result<_> {
@@ -40,32 +40,28 @@ impl Bench {
         }
     }
 
-    pub fn carry_out(&mut self, order: &Order) -> Outcome {
-        let case = match self.case(order) {
-            Ok(case) => case,
-            Err(message) => return Outcome::of(Status::Error, message),
-        };
-        let Some(variant) =
-            case.variants.get(order.variant).filter(|variant| case.fingerprint(variant) == order.fingerprint)
-        else {
-            return Outcome::of(
-                Status::Error,
-                format!("{} or one of its files changed during the run", case.file.place),
-            );
-        };
-        let (outcome, saboteur) = self.attempt(order, &case, variant, None);
-        match (order.purpose, outcome.status) {
-            (Purpose::Selftest, Status::Pass) => self.selftest(order, &case, variant, &saboteur),
-            _ => outcome,
-        }
+    pub fn run(&mut self, request: &TestRequest) -> Outcome {
+        self.try_run(request).unwrap_or_else(|message| Outcome::of(Status::Error, message))
     }
 
-    fn case(&mut self, order: &Order) -> Result<Rc<Case>, String> {
-        if let Some(case) = self.recent.iter().find(|case| case.file == order.file) {
+    fn try_run(&mut self, request: &TestRequest) -> Result<Outcome, String> {
+        let case = self.case(request).map_err(|mistakes| mistakes.to_string())?;
+        let variant =
+            case.variants.get(request.variant).filter(|variant| case.fingerprint(variant) == request.fingerprint);
+        let variant =
+            variant.ok_or_else(|| format!("{} or one of its files changed during the run", case.file.place))?;
+        let (outcome, saboteur) = self.attempt(request, &case, variant, None);
+        Ok(match (request.purpose, outcome.status) {
+            (Purpose::Selftest, Status::Pass) => self.selftest(request, &case, variant, &saboteur),
+            _ => outcome,
+        })
+    }
+
+    fn case(&mut self, request: &TestRequest) -> Result<Rc<Case>, crate::keys::Diagnostics> {
+        if let Some(case) = self.recent.iter().find(|case| case.file == request.file) {
             return Ok(case.clone());
         }
-        let case =
-            Rc::new(Case::load(order.file.clone(), &self.opening.options).map_err(|mistakes| mistakes.to_string())?);
+        let case = Rc::new(Case::load(request.file.clone(), &self.opening.options)?);
         self.recent.truncate(KEPT_CASES - 1);
         self.recent.push_front(case.clone());
         Ok(case)
@@ -73,27 +69,34 @@ impl Bench {
 
     fn attempt(
         &self,
-        order: &Order,
+        request: &TestRequest,
         case: &Case,
         variant: &Variant,
         sabotage: Option<(Corruption, String)>,
     ) -> (Outcome, Saboteur) {
-        let mut attempt =
-            Attempt::new(self.api, &self.opening.device.info, &self.opening.settings, &order.name, &order.fingerprint);
+        let mut attempt = Attempt::new(
+            self.api,
+            &self.opening.device.info,
+            &self.opening.settings,
+            &request.name,
+            &request.fingerprint,
+        );
         attempt.monitor = Some(&backend::nvml::Clocks);
-        attempt.golden = match (order.purpose, case.goldens.current(&variant.name, &order.fingerprint)) {
+        attempt.golden = match (request.purpose, case.goldens.current(&variant.name, &request.fingerprint)) {
             (Purpose::Bless, _) => Golden::Blessing,
             (_, Ok(digests)) if variant.operation.uses_golden() => Golden::Expected(digests),
             _ => Golden::Unused,
         };
-        attempt.timing = variant.timing().filter(|_| order.purpose == Purpose::Test);
-        (attempt.brief, attempt.seed, attempt.saboteur.plan) = (order.brief, order.seed, sabotage);
+        attempt.timing = variant.timing().filter(|_| request.purpose == Purpose::Test);
+        attempt.brief = request.brief;
+        attempt.seed = request.seed;
+        attempt.saboteur.plan = sabotage;
 
         let ran = catch_unwind(AssertUnwindSafe(|| variant.operation.run(&*self.device, &mut attempt)));
         let panicked = ran.is_err();
         let verdict = attempt
             .conclude(ran.unwrap_or_else(|_| Err(Fault::Error("proofmark itself failed; please report this".into()))));
-        if order.purpose == Purpose::Bless {
+        if request.purpose == Purpose::Bless {
             attempt.evidence.digests = attempt.blessed_digests();
         }
         let outcome = Outcome {
@@ -105,21 +108,19 @@ impl Bench {
         (outcome, attempt.saboteur)
     }
 
-    /// A pass whose notes are the corruptions that went unnoticed.
-    fn selftest(&self, order: &Order, case: &Case, variant: &Variant, clean: &Saboteur) -> Outcome {
+    /// Runs a test that has passed again with each corruption, and records those that it did not notice.
+    fn selftest(&self, request: &TestRequest, case: &Case, variant: &Variant, clean: &Saboteur) -> Outcome {
         let mut unnoticed = Vec::new();
         if clean.outputs.is_empty() {
             unnoticed.push("anything, as it reads no output".into());
         }
-        // From the last output, since a check is more often forgotten there.
+        // The last output comes first, since its check is the likeliest to have been forgotten.
         for (corruption, output) in Corruption::ALL.into_iter().zip(clean.outputs.keys().rev().cycle()) {
-            let (outcome, saboteur) = self.attempt(order, case, variant, Some((corruption, output.clone())));
+            let (outcome, saboteur) = self.attempt(request, case, variant, Some((corruption, output.clone())));
             if saboteur.struck && outcome.status != Status::Fail {
                 unnoticed.push(format!("{corruption} in `{output}`"));
             }
         }
-        let mut outcome = Outcome { status: Status::Pass, ..Outcome::default() };
-        outcome.evidence.notes = unnoticed;
-        outcome
+        Outcome { status: Status::Pass, evidence: Evidence { unnoticed, ..Evidence::default() }, ..Outcome::default() }
     }
 }

@@ -1,37 +1,9 @@
-//! How a policy names devices, tests and versions.
+//! The versions that a policy requires.
 
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
-use crate::results::{Device, Test, selector};
-use crate::verdict::fleet::variant_name;
+use crate::results::selector::Pattern;
 use crate::verdict::version::VersionRange;
-
-/// A device with an alias still answers to its API and family.
-pub fn selects(selector: &str, device: &Device) -> bool {
-    selector::matches(selector, &device.id)
-        || selector::matches(selector, &format!("{}-{}", device.info.api, device.info.family))
-}
-
-/// A case, `case::variant` or a whole name, with `*` and `?`.
-#[derive(Deserialize)]
-#[serde(from = "String")]
-pub struct Pattern {
-    pub text: String,
-    wild: WildMatch,
-}
-
-impl From<String> for Pattern {
-    fn from(text: String) -> Self {
-        Self { wild: WildMatch::new(&text), text }
-    }
-}
-
-impl Pattern {
-    pub fn names(&self, test: &Test) -> bool {
-        [&test.case, variant_name(test), &test.name].iter().any(|name| self.wild.matches(name))
-    }
-}
 
 /// A range of dotted numbers, or else text with `*` and `?`, since firmware versions have letters.
 #[derive(Deserialize)]
@@ -54,7 +26,7 @@ impl TryFrom<String> for Versions {
 
 impl Versions {
     pub fn admits(&self, version: &str) -> bool {
-        self.range.as_ref().map_or_else(|| self.pattern.wild.matches(version), |range| range.contains(version))
+        self.range.as_ref().map_or_else(|| self.pattern.matches(version), |range| range.contains(version))
     }
 }
 
