@@ -18,6 +18,7 @@ pub mod device;
 pub mod disk;
 #[doc(hidden)]
 pub mod keys;
+mod language;
 mod libtest;
 #[doc(hidden)]
 pub mod math;

@@ -1,40 +1,20 @@
 //! Conversions between scalar types, in every rounding and saturation mode.
 
-use super::{Format, Rounding, Scalar};
+use crate::tensor::{ElementType, Rounding};
 
-/// One of OpenCL C's `convert_*` functions, for one argument type.
+/// A conversion as OpenCL C's `convert_*` functions define it, for one argument type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conversion {
-    pub from: Scalar,
-    pub to: Scalar,
+    pub from: ElementType,
+    pub to: ElementType,
     pub saturate: bool,
     /// `None` is the default: toward zero for an integer result, otherwise to nearest.
     pub rounding: Option<Rounding>,
 }
 
 impl Conversion {
-    /// Reads a name such as `convert_uchar_sat_rte`.
-    pub fn named(name: &str, from: Scalar) -> Option<Self> {
-        let (name, rounding) = Rounding::split(name.strip_prefix("convert_")?);
-        let (name, saturate) = name.strip_suffix("_sat").map_or((name, false), |n| (n, true));
-        let to = Scalar::all().find(|to| to.opencl() == name)?;
-        let exists = !saturate || to.format().is_none();
-        exists.then_some(Self { from, to, saturate, rounding })
-    }
-
-    /// The function's name for vectors of `width` lanes; 1 is the scalar form.
-    pub fn opencl(self, width: usize) -> String {
-        let width = if width == 1 { String::new() } else { width.to_string() };
-        let saturate = if self.saturate { "_sat" } else { "" };
-        let rounding = self.rounding.map_or("", Rounding::suffix);
-        format!("convert_{}{width}{saturate}{rounding}", self.to.opencl())
-    }
-
     pub fn mode(self) -> Rounding {
-        self.rounding.unwrap_or(match self.to {
-            Scalar::Float(_) => Rounding::NearestEven,
-            _ => Rounding::TowardZero,
-        })
+        self.rounding.unwrap_or(if self.to.is_float() { Rounding::NearestEven } else { Rounding::TowardZero })
     }
 
     /// The bits of the result. `None` where the specification leaves it open: a NaN or a value out
@@ -45,15 +25,14 @@ impl Conversion {
         let mode = self.mode();
         Some(match (from.format(), to.format()) {
             (Some(from), Some(to)) => to.encode(to.round(from.decode(bits), mode)),
-            (None, Some(to)) => to.encode(to.round_integer(from.integer(bits), mode)),
-            (None, None) if self.saturate => to.saturate(from.integer(bits)),
-            (None, None) => to.wrap(from.integer(bits)),
+            (None, Some(to)) => to.encode(to.round_integer(from.to_i128(bits), mode)),
+            (None, None) if self.saturate => to.saturate(from.to_i128(bits)),
+            (None, None) => to.wrap(from.to_i128(bits)),
             (Some(from), None) => {
                 let x = mode.to_integer(from.decode(bits));
                 // The cast saturates, and turns NaN into zero.
                 let n = x as i128;
-                let (least, greatest) = to.limits();
-                if !self.saturate && (x.is_nan() || n < least || n > greatest) {
+                if !self.saturate && (x.is_nan() || !to.integer_range().contains(&n)) {
                     return None;
                 }
                 to.saturate(n)
@@ -61,24 +40,20 @@ impl Conversion {
         })
     }
 
-    /// Like [`Self::apply`], for what [`Self::cuda`] spells. PTX's `cvt` turns NaN into the top bit
-    /// alone where the argument is an f64 or the result has 64 bits.
-    pub fn apply_cuda(self, bits: u64) -> Option<u64> {
-        let wide = self.from == Scalar::Float(Format::F64) || self.to.bits() == 64;
-        if self.saturate && wide && self.from.value(bits).is_nan() {
-            return Some(1 << (self.to.bits() - 1));
-        }
-        self.apply(bits)
+    /// Whether the result is a denormal before rounding, which a device that flushes denormals may turn into zero.
+    pub fn underflows(self, bits: u64) -> bool {
+        self.from.is_float() && self.to.format().is_some_and(|format| format.is_denormal(self.from.to_f64(bits)))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::language::opencl::{conversion_name, conversion_named};
+    use crate::tensor::ElementType;
 
     fn from_f32(name: &str, x: f32) -> Option<u64> {
-        let conversion = Conversion::named(name, Scalar::Float(Format::F32)).unwrap();
-        assert_eq!(conversion.opencl(1), name);
+        let conversion = conversion_named(name, ElementType::F32).unwrap();
+        assert_eq!(conversion_name(conversion, 1), name);
         conversion.apply(x.to_bits().into())
     }
 
@@ -100,6 +75,6 @@ mod tests {
 
     #[test]
     fn floating_point_results_do_not_saturate() {
-        assert_eq!(Conversion::named("convert_float_sat", Scalar::Signed(32)), None);
+        assert_eq!(conversion_named("convert_float_sat", ElementType::I32), None);
     }
 }

@@ -1,6 +1,7 @@
-//! The floating-point functions, by their OpenCL C names.
+//! The floating-point functions, by the names that cases use, which are those of OpenCL C.
 
-use super::{Format, reference, special};
+use super::reference;
+use crate::tensor::FloatFormat;
 
 /// A function's arguments; those it does not take are ignored.
 pub type Arguments = [f64; 3];
@@ -10,13 +11,13 @@ pub type Arguments = [f64; 3];
 pub struct Function {
     pub name: &'static str,
     pub arity: usize,
-    exact: fn(Arguments, Format) -> f64,
+    exact: fn(Arguments, FloatFormat) -> f64,
     prescribed: fn(Arguments) -> bool,
 }
 
-/// One row a function: its name, arguments, reference, and where its result is prescribed.
+/// One row a function: `name(arguments) = reference, where its result is prescribed;`.
 macro_rules! functions {
-    ($format:ident; $($name:ident($($argument:ident),+) = $exact:expr, $prescribed:ident;)+) => {
+    ($format:ident; $($name:ident($($argument:ident),+) = $exact:expr, $prescribed:expr;)+) => {
         &[$(Function {
             name: stringify!($name),
             arity: [$(stringify!($argument)),+].len(),
@@ -24,88 +25,98 @@ macro_rules! functions {
                 let _ = $format;
                 $exact
             },
-            prescribed: special::$prescribed,
+            prescribed: |[$($argument),+, ..]| {
+                let _ = [$($argument),+];
+                $prescribed
+            },
         }),+]
     };
 }
 
-// Functions that are exact or correctly rounded everywhere need no list of prescribed results.
+fn edge(x: f64) -> bool {
+    x == 0.0 || x.is_infinite()
+}
+
+// C99's annex F.9 and OpenCL C's "Edge Case Behavior" prescribe some results: there no error is allowed, and the
+// sign of a zero counts. The last column says where. It leaves out NaN, since no bound lets a number stand for
+// one; the functions that are exact or correctly rounded everywhere; and `atan2`'s multiples of pi, which must be
+// rounded.
 const FUNCTIONS: &[Function] = functions! { format;
-    add(x, y) = x + y, never;
-    subtract(x, y) = x - y, never;
-    multiply(x, y) = x * y, never;
-    divide(x, y) = x / y, either_at_edges;
-    recip(x) = 1.0 / x, at_edges;
-    acos(x) = pxfm::f_acos(x), at_one;
-    acosh(x) = pxfm::f_acosh(x), logarithm;
-    acospi(x) = pxfm::f_acospi(x), at_one;
-    asin(x) = pxfm::f_asin(x), at_zero;
-    asinh(x) = pxfm::f_asinh(x), at_edges;
-    asinpi(x) = pxfm::f_asinpi(x), at_zero;
-    atan(x) = pxfm::f_atan(x), at_zero;
-    atan2(y, x) = pxfm::f_atan2(y, x), atan2;
-    atan2pi(y, x) = pxfm::f_atan2pi(y, x), either_at_edges;
-    atanh(x) = pxfm::f_atanh(x), atanh;
-    atanpi(x) = pxfm::f_atanpi(x), at_edges;
-    cbrt(x) = pxfm::f_cbrt(x), at_edges;
-    ceil(x) = x.ceil(), never;
-    clamp(x, low, high) = x.max(low).min(high), never;
-    copysign(x, y) = x.copysign(y), never;
-    cos(x) = pxfm::f_cos(x), at_zero;
-    cosh(x) = pxfm::f_cosh(x), at_edges;
-    cospi(x) = pxfm::f_cospi(x), cospi;
-    degrees(x) = reference::degrees(x), never;
-    erf(x) = pxfm::f_erf(x), at_edges;
-    erfc(x) = pxfm::f_erfc(x), at_infinity;
-    exp(x) = pxfm::f_exp(x), at_edges;
-    exp10(x) = pxfm::f_exp10(x), at_infinity;
-    exp2(x) = pxfm::f_exp2(x), at_edges;
-    expm1(x) = pxfm::f_expm1(x), at_edges;
-    fabs(x) = x.abs(), never;
-    fdim(x, y) = reference::fdim(x, y), never;
-    floor(x) = x.floor(), never;
-    fma(a, b, c) = reference::fma(a, b, c, format), never;
-    fmax(x, y) = x.max(y), never;
-    fmin(x, y) = x.min(y), never;
-    fmod(x, y) = x % y, never;
-    fract(x) = reference::fract(x, format), never;
-    frexp(x) = reference::frexp(x).0, never;
-    hypot(x, y) = pxfm::f_hypot(x, y), either_at_edges;
-    ldexp(x, n) = reference::ldexp(x, n as i32), never;
-    lgamma(x) = reference::lgamma(x), lgamma;
-    log(x) = pxfm::f_log(x), logarithm;
-    log10(x) = pxfm::f_log10(x), logarithm;
-    log1p(x) = pxfm::f_log1p(x), log1p;
-    log2(x) = pxfm::f_log2(x), logarithm;
-    logb(x) = reference::logb(x), never;
-    max(x, y) = x.max(y), never;
-    maxmag(x, y) = reference::maxmag(x, y), never;
-    min(x, y) = x.min(y), never;
-    minmag(x, y) = reference::minmag(x, y), never;
-    mix(x, y, a) = (y - x).mul_add(a, x), never;
-    modf(x) = reference::modf(x), never;
-    nextafter(x, y) = reference::nextafter(x, y, format), never;
-    pow(x, y) = pxfm::f_pow(x, y), pow;
-    pown(x, n) = pxfm::f_pow(x, n), pown;
-    powr(x, y) = reference::powr(x, y), pow;
-    radians(x) = reference::radians(x), never;
-    remainder(x, y) = reference::remquo(x, y).0, never;
-    rint(x) = x.round_ties_even(), never;
-    rootn(x, n) = reference::rootn(x, n), at_zero;
-    round(x) = x.round(), never;
-    rsqrt(x) = pxfm::f_rsqrt(x), never;
-    sign(x) = reference::sign(x), never;
-    sin(x) = pxfm::f_sin(x), at_zero;
-    sinh(x) = pxfm::f_sinh(x), at_edges;
-    sinpi(x) = pxfm::f_sinpi(x), sinpi;
-    smoothstep(edge0, edge1, x) = reference::smoothstep(edge0, edge1, x), never;
-    sqrt(x) = x.sqrt(), at_edges;
-    step(edge, x) = if x < edge { 0.0 } else { 1.0 }, never;
-    tan(x) = pxfm::f_tan(x), at_zero;
-    tanh(x) = pxfm::f_tanh(x), at_edges;
-    tanpi(x) = pxfm::f_tanpi(x), tanpi;
-    tgamma(x) = pxfm::f_tgamma(x), at_edges;
-    trunc(x) = x.trunc(), never;
+    add(x, y) = x + y, false;
+    subtract(x, y) = x - y, false;
+    multiply(x, y) = x * y, false;
+    divide(x, y) = x / y, edge(x) || edge(y);
+    recip(x) = 1.0 / x, edge(x);
+    acos(x) = pxfm::f_acos(x), x == 1.0;
+    acosh(x) = pxfm::f_acosh(x), edge(x) || x == 1.0;
+    acospi(x) = pxfm::f_acospi(x), x == 1.0;
+    asin(x) = pxfm::f_asin(x), x == 0.0;
+    asinh(x) = pxfm::f_asinh(x), edge(x);
+    asinpi(x) = pxfm::f_asinpi(x), x == 0.0;
+    atan(x) = pxfm::f_atan(x), x == 0.0;
+    atan2(y, x) = pxfm::f_atan2(y, x), x.is_sign_positive() && (y == 0.0 || (x.is_infinite() && y.is_finite()));
+    atan2pi(y, x) = pxfm::f_atan2pi(y, x), edge(x) || edge(y);
+    atanh(x) = pxfm::f_atanh(x), x == 0.0 || x.abs() == 1.0;
+    atanpi(x) = pxfm::f_atanpi(x), edge(x);
+    cbrt(x) = pxfm::f_cbrt(x), edge(x);
+    ceil(x) = x.ceil(), false;
+    clamp(x, low, high) = x.max(low).min(high), false;
+    copysign(x, y) = x.copysign(y), false;
+    cos(x) = pxfm::f_cos(x), x == 0.0;
+    cosh(x) = pxfm::f_cosh(x), edge(x);
+    cospi(x) = pxfm::f_cospi(x), x == 0.0 || x.fract().abs() == 0.5;
+    degrees(x) = reference::degrees(x), false;
+    erf(x) = pxfm::f_erf(x), edge(x);
+    erfc(x) = pxfm::f_erfc(x), x.is_infinite();
+    exp(x) = pxfm::f_exp(x), edge(x);
+    exp10(x) = pxfm::f_exp10(x), x.is_infinite();
+    exp2(x) = pxfm::f_exp2(x), edge(x);
+    expm1(x) = pxfm::f_expm1(x), edge(x);
+    fabs(x) = x.abs(), false;
+    fdim(x, y) = reference::fdim(x, y), false;
+    floor(x) = x.floor(), false;
+    fma(a, b, c) = reference::fma(a, b, c, format), false;
+    fmax(x, y) = x.max(y), false;
+    fmin(x, y) = x.min(y), false;
+    fmod(x, y) = x % y, false;
+    fract(x) = reference::fract(x, format), false;
+    frexp(x) = reference::frexp(x).0, false;
+    hypot(x, y) = pxfm::f_hypot(x, y), edge(x) || edge(y);
+    ldexp(x, n) = reference::ldexp(x, n as i32), false;
+    lgamma(x) = reference::lgamma(x), x.is_infinite() || (x <= 2.0 && x.fract() == 0.0);
+    log(x) = pxfm::f_log(x), edge(x) || x == 1.0;
+    log10(x) = pxfm::f_log10(x), edge(x) || x == 1.0;
+    log1p(x) = pxfm::f_log1p(x), edge(x) || x == -1.0;
+    log2(x) = pxfm::f_log2(x), edge(x) || x == 1.0;
+    logb(x) = reference::logb(x), false;
+    max(x, y) = x.max(y), false;
+    maxmag(x, y) = reference::maxmag(x, y), false;
+    min(x, y) = x.min(y), false;
+    minmag(x, y) = reference::minmag(x, y), false;
+    mix(x, y, a) = (y - x).mul_add(a, x), false;
+    modf(x) = reference::modf(x), false;
+    nextafter(x, y) = reference::nextafter(x, y, format), false;
+    pow(x, y) = pxfm::f_pow(x, y), edge(x) || edge(y) || x == 1.0;
+    pown(x, n) = pxfm::f_pow(x, n), x == 0.0 || n == 0.0;
+    powr(x, y) = reference::powr(x, y), edge(x) || edge(y) || x == 1.0;
+    radians(x) = reference::radians(x), false;
+    remainder(x, y) = reference::remquo(x, y).0, false;
+    rint(x) = x.round_ties_even(), false;
+    rootn(x, n) = reference::rootn(x, n), x == 0.0;
+    round(x) = x.round(), false;
+    rsqrt(x) = pxfm::f_rsqrt(x), false;
+    sign(x) = reference::sign(x), false;
+    sin(x) = pxfm::f_sin(x), x == 0.0;
+    sinh(x) = pxfm::f_sinh(x), edge(x);
+    sinpi(x) = pxfm::f_sinpi(x), x.fract() == 0.0;
+    smoothstep(edge0, edge1, x) = reference::smoothstep(edge0, edge1, x), false;
+    sqrt(x) = x.sqrt(), edge(x);
+    step(edge, x) = if x < edge { 0.0 } else { 1.0 }, false;
+    tan(x) = pxfm::f_tan(x), x == 0.0;
+    tanh(x) = pxfm::f_tanh(x), edge(x);
+    tanpi(x) = pxfm::f_tanpi(x), x.fract() == 0.0 || x.fract().abs() == 0.5;
+    tgamma(x) = pxfm::f_tgamma(x), edge(x);
+    trunc(x) = x.trunc(), false;
 };
 
 impl Function {
@@ -120,7 +131,7 @@ impl Function {
 
     /// The true result rounded to an f64, for arguments of `format`. That is 29 bits more than an
     /// f32 has; for an f64 it is half an ULP from the truth at most (`rootn`: one).
-    pub fn exact(&self, arguments: Arguments, format: Format) -> f64 {
+    pub fn exact(&self, arguments: Arguments, format: FloatFormat) -> f64 {
         (self.exact)(arguments, format)
     }
 
@@ -139,22 +150,6 @@ impl Function {
     pub fn may_pick_either_zero(&self, arguments: Arguments) -> bool {
         let has = |zero: f64| arguments[..self.arity].iter().any(|x| x.to_bits() == zero.to_bits());
         has(0.0) && has(-0.0) && matches!(self.name, "fmax" | "fmin" | "maxmag" | "minmag" | "max" | "min" | "clamp")
-    }
-
-    /// The OpenCL C expression that applies the function to `arguments`.
-    pub fn opencl(&self, arguments: &[&str]) -> String {
-        self.operator(arguments).unwrap_or_else(|| format!("{}({})", self.name, arguments.join(", ")))
-    }
-
-    pub(super) fn operator(&self, arguments: &[&str]) -> Option<String> {
-        Some(match (self.name, arguments) {
-            ("add", [x, y]) => format!("({x} + {y})"),
-            ("subtract", [x, y]) => format!("({x} - {y})"),
-            ("multiply", [x, y]) => format!("({x} * {y})"),
-            ("divide", [x, y]) => format!("({x} / {y})"),
-            ("recip", [x]) => format!("(1 / {x})"),
-            _ => return None,
-        })
     }
 }
 
@@ -183,7 +178,7 @@ mod tests {
         ];
         for (name, x, y, result) in rows {
             let function = Function::named(name).unwrap();
-            let exact = function.exact([x, y, 0.0], Format::F64);
+            let exact = function.exact([x, y, 0.0], FloatFormat::F64);
             assert!(function.is_prescribed([x, y, 0.0]), "{name}({x}, {y})");
             assert_eq!(exact.to_bits(), f64::to_bits(result), "{name}({x}, {y}) = {exact}");
         }
@@ -211,8 +206,8 @@ mod tests {
         let values = || sizes.into_iter().flat_map(|x| [x, -x]);
         for (name, peer) in peers {
             for (x, y) in values().flat_map(|x| values().map(move |y| (x, y))) {
-                let exact = Function::named(name).unwrap().exact([x, y, 0.0], Format::F64);
-                let near = crate::math::Tolerance::new(Format::F64, crate::math::Bound::Ulp(4.0));
+                let exact = Function::named(name).unwrap().exact([x, y, 0.0], FloatFormat::F64);
+                let near = crate::math::Accuracy::new(FloatFormat::F64, crate::math::Bound::Ulp(4.0));
                 let alike = exact.is_nan() || exact.is_sign_negative() == peer(x, y).is_sign_negative();
                 assert!(alike && near.compare(exact, peer(x, y)).accepted, "{name}({x:e}, {y:e}) = {exact:e}");
             }

@@ -1,12 +1,11 @@
 //! The references that neither `pxfm` nor the standard library has.
 
-use super::Format;
-use super::format::{exponent, power_of_two};
+use crate::tensor::{FloatFormat, exponent, power_of_two};
 
 /// `a * b + c`, such that rounding it to `format` rounds the exact result.
-pub fn fma(a: f64, b: f64, c: f64, format: Format) -> f64 {
+pub fn fma(a: f64, b: f64, c: f64, format: FloatFormat) -> f64 {
     let sum = a.mul_add(b, c);
-    if format == Format::F64 || !sum.is_finite() {
+    if format == FloatFormat::F64 || !sum.is_finite() {
         return sum;
     }
     // The product of two narrower values is exact. Rounding the sum to odd keeps it off the ties.
@@ -67,8 +66,8 @@ pub fn remquo(x: f64, y: f64) -> (f64, i32) {
 }
 
 pub fn powr(x: f64, y: f64) -> f64 {
-    let undecided = (y == 0.0 && (x == 0.0 || x.is_infinite())) || (x == 1.0 && y.is_infinite());
-    if x < 0.0 || x.is_nan() || y.is_nan() || undecided {
+    let indeterminate = (y == 0.0 && (x == 0.0 || x.is_infinite())) || (x == 1.0 && y.is_infinite());
+    if x < 0.0 || x.is_nan() || y.is_nan() || indeterminate {
         return f64::NAN;
     }
     pxfm::f_pow(x.abs(), y)
@@ -90,12 +89,21 @@ pub fn rootn(x: f64, n: f64) -> f64 {
     if odd { root.copysign(x) } else { root }
 }
 
-/// `pxfm` gives NaN just short of overflow, where Stirling's first term is all that an f64 can show.
+/// `pxfm` gives NaN just short of overflow. There, the first term of Stirling's series is as precise as an f64.
 pub fn lgamma(x: f64) -> f64 {
     if x > 1e290 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
 }
 
-pub fn nextafter(x: f64, y: f64, format: Format) -> f64 {
+/// The sign of the gamma function. `None` at its poles, at minus infinity and for NaN.
+pub fn gamma_sign(x: f64) -> Option<i32> {
+    match x {
+        _ if x > 0.0 => Some(1),
+        _ if !x.is_finite() || x.fract() == 0.0 => None,
+        _ => Some(if x.floor() % 2.0 == 0.0 { 1 } else { -1 }),
+    }
+}
+
+pub fn nextafter(x: f64, y: f64, format: FloatFormat) -> f64 {
     match x {
         _ if x.is_nan() || y.is_nan() => f64::NAN,
         _ if x == y => y,
@@ -105,7 +113,7 @@ pub fn nextafter(x: f64, y: f64, format: Format) -> f64 {
     }
 }
 
-pub fn fract(x: f64, format: Format) -> f64 {
+pub fn fract(x: f64, format: FloatFormat) -> f64 {
     match x {
         _ if x.is_nan() => x,
         _ if x == 0.0 || x.is_infinite() => 0.0_f64.copysign(x),
@@ -201,8 +209,8 @@ mod tests {
     #[test]
     fn fma_is_not_rounded_twice() {
         // The product is a tie in f32, and the addend is too small for an f64 sum to show it.
-        let sum = fma(4097.0, 4097.0, 1e-30, Format::F32);
-        assert_eq!(Format::F32.nearest(sum), 16785410.0);
+        let sum = fma(4097.0, 4097.0, 1e-30, FloatFormat::F32);
+        assert_eq!(FloatFormat::F32.nearest(sum), 16785410.0);
     }
 
     proptest! {
@@ -210,7 +218,7 @@ mod tests {
 
         #[test]
         fn fma_agrees_with_the_processor(a: f32, b: f32, c: f32) {
-            let sum = fma(a.into(), b.into(), c.into(), Format::F32);
+            let sum = fma(a.into(), b.into(), c.into(), FloatFormat::F32);
             prop_assert_eq!((sum as f32).to_bits(), a.mul_add(b, c).to_bits());
         }
     }

@@ -14,13 +14,11 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 pub(super) fn with_one_nan(element: ElementType, bytes: &[u8]) -> String {
-    if !element.is_float() {
-        return sha256(bytes);
-    }
+    let Some(format) = element.format() else { return sha256(bytes) };
     let size = element.size();
     let mut hasher = Sha256::new();
     let mut hashed = 0;
-    for index in (0..bytes.len() / size).filter(|index| element.is_nan(element.load(bytes, *index))) {
+    for index in (0..bytes.len() / size).filter(|index| format.is_nan(element.load(bytes, *index))) {
         hasher.update(&bytes[hashed..index * size]);
         hasher.update(&element.quiet_nan().to_le_bytes()[..size]);
         hashed = (index + 1) * size;

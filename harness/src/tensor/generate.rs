@@ -31,6 +31,41 @@ pub fn random_bytes(seed: u64, bytes: &mut [u8]) {
     }
 }
 
+/// The outputs of [`mix`], one after another. A seed gives the same ones on every machine.
+pub struct RandomStream {
+    seed: u64,
+    drawn: u64,
+}
+
+impl RandomStream {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, drawn: 0 }
+    }
+
+    pub fn word(&mut self) -> u64 {
+        self.drawn += 1;
+        mix(self.seed, self.drawn)
+    }
+
+    pub fn below(&mut self, limit: usize) -> usize {
+        (self.word() % limit as u64) as usize
+    }
+
+    /// From `low` to `high`, both included.
+    pub fn between(&mut self, low: i32, high: i32) -> i32 {
+        low + self.below((high - low + 1) as usize) as i32
+    }
+
+    /// True this many times in a hundred.
+    pub fn chance(&mut self, percent: usize) -> bool {
+        self.below(100) < percent
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+}
+
 /// How a random word becomes an element.
 #[derive(Clone, Copy, Debug)]
 pub enum Random {
@@ -49,7 +84,7 @@ impl Random {
             Self::Bits => word & element.mask(),
             Self::Integers(low, high) => {
                 let value = low + ((u128::from(word) * (high - low + 1) as u128) >> 64) as i128;
-                if element.is_float() { element.round(value as f64) } else { value as u64 & element.mask() }
+                if element.is_float() { element.round(value as f64) } else { element.wrap(value) }
             }
             Self::Reals(low, high) => {
                 let unit = (word >> 11) as f64 / (1u64 << 53) as f64;
@@ -63,27 +98,16 @@ impl Random {
 pub fn special_values(element: ElementType) -> Vec<u64> {
     let all = element.mask();
     let sign = element.sign_bit();
-    if !element.is_float() {
+    let Some(format) = element.format() else {
         let half = 1 << (4 * element.size());
         return vec![0, 1, 2, all, all - 1, sign, sign + 1, sign - 1, sign - 2, half, half - 1, all / 3, all / 3 * 2];
-    }
+    };
     let one = element.round(1.0);
     let least_normal = 1 << element.fraction_bits();
-    let magnitudes = [
-        0,
-        1,
-        least_normal - 1,
-        least_normal,
-        element.round(0.5),
-        one - 1,
-        one,
-        one + 1,
-        element.round(2.0),
-        element.infinity() - 1,
-        element.infinity(),
-        element.quiet_nan(),
-    ];
-    magnitudes.into_iter().flat_map(|bits| [bits, bits | sign]).collect()
+    let tiny = [0, 1, least_normal - 1, least_normal];
+    let ordinary = [element.round(0.5), one - 1, one, one + 1, element.round(2.0), element.largest()];
+    let magnitudes = tiny.into_iter().chain(ordinary).chain(format.infinity()).chain([format.quiet_nan()]);
+    magnitudes.flat_map(|bits| [bits, bits | sign]).collect()
 }
 
 #[cfg(test)]

@@ -1,14 +1,18 @@
-//! Dense arrays: element types, generators, files and digests.
+//! The table of number types, and dense arrays of them: generators, files and digests.
+//!
+//! Whatever depends on a type's size or format is derived from that table. It imports no other folder.
 
 mod digest;
 mod element;
+mod float;
 mod generate;
 pub mod npy;
 mod scalar;
 
 pub use digest::{Digest, Digests, sha256};
-pub use element::ElementType;
-pub use generate::{Random, mix, random_bytes, special_values};
+pub use element::{ElementKind, ElementType};
+pub use float::{FloatFormat, Rounding, exponent, power_of_two};
+pub use generate::{Random, RandomStream, mix, random_bytes, special_values};
 pub use scalar::Scalar;
 
 /// The largest tensor that a case may describe.
@@ -67,7 +71,8 @@ impl Tensor {
     pub fn coordinates(&self, mut index: usize) -> String {
         let mut place = vec![0; self.shape.len()];
         for (slot, extent) in place.iter_mut().zip(&self.shape).rev() {
-            (*slot, index) = (index % extent, index / extent);
+            *slot = index % extent;
+            index /= extent;
         }
         format!("{place:?}")
     }

@@ -27,9 +27,8 @@ impl Scalar {
         match (self, element.is_float()) {
             (Self::Bits(bits), _) if bits <= element.mask() => Ok(bits),
             (Self::Bits(bits), _) => Err(format!("{bits:#x} has more bits than {element}")),
-            (Self::Max, true) => Ok(element.infinity() - 1),
-            (Self::Min, true) => Ok((element.infinity() - 1) | element.sign_bit()),
-            (Self::Max, false) => Self::Integer(high).bits(element),
+            (Self::Max, _) => Ok(element.largest()),
+            (Self::Min, true) => Ok(element.largest() | element.sign_bit()),
             (Self::Min, false) => Self::Integer(low).bits(element),
             (Self::Integer(value), true) => Self::Float(value as f64).bits(element),
             (Self::Float(value), true) => match element.round(value) {
@@ -38,7 +37,7 @@ impl Scalar {
                 }
                 bits => Ok(bits),
             },
-            (Self::Integer(value), false) if (low..=high).contains(&value) => Ok(value as u64 & element.mask()),
+            (Self::Integer(value), false) if (low..=high).contains(&value) => Ok(element.wrap(value)),
             (Self::Integer(value), false) => {
                 Err(format!("{value} does not fit {element}, which holds {low} to {high}"))
             }

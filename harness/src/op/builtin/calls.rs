@@ -3,9 +3,10 @@
 use super::expected::Expected;
 use super::form::{Form, Slot};
 use super::keys::Magnitudes;
-use super::samples::{Random, edges};
+use super::samples::{edges, random_value};
 use super::source::GROUP;
 use crate::attempt::Fault;
+use crate::tensor::RandomStream;
 
 /// Up to this many values in a row, every combination of edge values is tried.
 const COMBINED: usize = 4;
@@ -29,7 +30,7 @@ pub struct Calls<'a> {
 
 impl<'a> Calls<'a> {
     pub fn choose(form: &'a Form, samples: usize, magnitudes: Magnitudes, seed: u64) -> Result<Self, Fault> {
-        let mut random = Random::new(seed);
+        let mut random = RandomStream::new(seed);
         let columns = form.columns(&form.arguments);
         let per_item = form.rows_per_item();
         let defined = |values: Vec<u64>| Some(Row { expected: form.expected(&values)?, values });
@@ -45,7 +46,7 @@ impl<'a> Calls<'a> {
             }
             let mut values = match &form.draw {
                 Some(draw) if random.below(3) > 0 => draw(&mut random),
-                _ => columns.iter().map(|slot| random.value(*slot)).collect(),
+                _ => columns.iter().map(|slot| random_value(&mut random, *slot)).collect(),
             };
             if drawn % per_item > 0 {
                 scalars.iter().for_each(|column| values[*column] = last[*column]);
@@ -53,20 +54,18 @@ impl<'a> Calls<'a> {
             last.clone_from(&values);
             let row = defined(values);
             if let (None, Some(before), 1..) = (&row, rows.last(), drawn % per_item) {
-                // The scalars may admit next to nothing else.
+                // With these scalars, few other rows may be defined, so the one before is sometimes repeated.
                 rows.extend((random.below(8) == 0).then(|| before.clone()));
             }
             rows.extend(row);
         }
         if rows.is_empty() {
-            return Err(Fault::Error(format!(
-                "{}\n  no argument is left for which the result is defined",
-                form.title()
-            )));
+            let why = "no argument is left for which the result is defined";
+            return Err(Fault::Error(format!("{}\n  {why}", form.title())));
         }
 
         let mut alike: Vec<_> = (0..rows.len()).collect();
-        let magnitude = |row: &usize| columns[0].scalar.value(rows[*row].values[0]).abs().to_bits();
+        let magnitude = |row: &usize| columns[0].element.to_f64(rows[*row].values[0]).abs().to_bits();
         alike[edge_count..].sort_by_cached_key(magnitude);
         let mut mixed = alike.clone();
         mixed.sort_by_cached_key(|_| random.word());
@@ -121,16 +120,15 @@ impl<'a> Calls<'a> {
         let mut bytes = Vec::new();
         for (index, slot) in self.form.arguments.iter().enumerate() {
             for at in 0..self.items * slot.lanes {
-                bytes.extend_from_slice(
-                    &self.argument(index, at / slot.lanes, at % slot.lanes).to_le_bytes()[..slot.lane_bytes()],
-                );
+                let bits = self.argument(index, at / slot.lanes, at % slot.lanes);
+                bytes.extend_from_slice(&bits.to_le_bytes()[..slot.element.size()]);
             }
         }
         bytes
     }
 }
 
-fn edge_rows(columns: &[Slot], random: &mut Random) -> Vec<Vec<u64>> {
+fn edge_rows(columns: &[Slot], random: &mut RandomStream) -> Vec<Vec<u64>> {
     let edges: Vec<_> = columns.iter().map(|slot| edges(*slot, columns.len())).collect();
     if columns.len() > COMBINED {
         let alike = (0..edges[0].len()).map(|index| edges.iter().map(|values| values[index % values.len()]).collect());

@@ -5,10 +5,9 @@ use std::fmt::Write;
 use indexmap::IndexMap;
 
 use super::calls::Calls;
-use super::expected::{element, show};
-use super::form::{ARGUMENT_NAMES, RESULT_NAMES};
 use super::launch::Outputs;
 use crate::attempt::{Attempt, Fault};
+use crate::language::{ARGUMENT_NAMES, RESULT_NAMES};
 use crate::tensor::{Tensor, sha256};
 
 /// Overloads whose wrong results are listed, and results listed for each kind of error.
@@ -65,14 +64,13 @@ impl Findings {
         for (result, slot) in calls.form.results.iter().enumerate() {
             let bytes;
             (bytes, output) = output.split_at(calls.items * slot.bytes());
-            let array =
-                Tensor { element: element(slot.scalar), shape: vec![calls.items, slot.lanes], bytes: bytes.into() };
+            let array = Tensor { element: slot.element, shape: vec![calls.items, slot.lanes], bytes: bytes.into() };
             self.digests += &array.digest();
             for at in 0..array.len() {
                 let item = at / slot.lanes;
                 let lane = at % slot.lanes;
                 let actual = array.bits(at);
-                match calls.expected(result, item, lane).judge(slot.scalar, actual) {
+                match calls.expected(result, item, lane).judge(slot.element, actual) {
                     Ok(error) => worst = worst.max(error),
                     Err(error) => misses.push(Miss { result, item, lane, actual, error }),
                 }
@@ -118,16 +116,16 @@ fn explain(calls: &Calls, misses: &[Miss]) -> String {
 }
 
 fn kind(calls: &Calls, miss: &Miss) -> &'static str {
-    let scalar = calls.form.results[miss.result].scalar;
-    let sign = element(scalar).sign_bit();
-    if scalar.format().is_some()
+    let element = calls.form.results[miss.result].element;
+    let sign = element.sign_bit();
+    if element.is_float()
         && miss.actual & !sign == 0
-        && calls.expected(miss.result, miss.item, miss.lane).judge(scalar, miss.actual ^ sign).is_ok()
+        && calls.expected(miss.result, miss.item, miss.lane).judge(element, miss.actual ^ sign).is_ok()
     {
         return "zeros of the wrong sign";
     }
     let floats =
-        calls.form.arguments.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.scalar.format()?)));
+        calls.form.arguments.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.element.format()?)));
     let values: Vec<_> = floats
         .flat_map(|(index, format)| {
             lanes(calls, index, miss).map(move |lane| (format, format.decode(calls.argument(index, miss.item, lane))))
@@ -154,7 +152,7 @@ fn describe(calls: &Calls, miss: &Miss) -> String {
     let slot = calls.form.results[miss.result];
     let list = |index: usize, lanes: std::ops::Range<usize>| {
         let values: Vec<_> =
-            lanes.map(|lane| show(form.arguments[index].scalar, calls.argument(index, miss.item, lane))).collect();
+            lanes.map(|lane| form.arguments[index].element.show(calls.argument(index, miss.item, lane))).collect();
         if values.len() == 1 { values.concat() } else { format!("({})", values.join(", ")) }
     };
     let arguments: Vec<_> = (0..form.arguments.len())
@@ -165,8 +163,8 @@ fn describe(calls: &Calls, miss: &Miss) -> String {
         "\n    {}[{}]{lane}: expected {}, got {}; {}",
         RESULT_NAMES[miss.result],
         miss.item,
-        calls.expected(miss.result, miss.item, miss.lane).describe(slot.scalar),
-        show(slot.scalar, miss.actual),
+        calls.expected(miss.result, miss.item, miss.lane).describe(slot.element),
+        slot.element.show(miss.actual),
         arguments.join(", ")
     );
     // The neighbours may be the cause.

@@ -1,16 +1,21 @@
 //! One overload of a function at one width: its types, its code, and what it must return.
 
+use std::rc::Rc;
+
 use super::expected::Expected;
-use super::samples::{Random, Values};
-use crate::math::{Format, Scalar};
+use super::samples::Values;
+use crate::language::opencl::vector_name;
+use crate::language::{ARGUMENT_NAMES, Code, Vector};
+use crate::math::flushings;
+use crate::tensor::{ElementKind, ElementType, RandomStream};
 
 /// Beyond this many denormals in a row, the ways to flush them are too many to list.
-const MOST_DENORMALS: u32 = 3;
+const MOST_DENORMALS: usize = 3;
 
 /// An argument or a result, as one work-item sees it.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
-    pub scalar: Scalar,
+    pub element: ElementType,
     pub lanes: usize,
     pub values: Values,
     /// A half that the kernel holds as a `ushort`, and so needs no `cl_khr_fp16`.
@@ -18,21 +23,21 @@ pub struct Slot {
 }
 
 impl Slot {
-    pub fn new(scalar: Scalar, lanes: usize) -> Self {
-        Self { scalar, lanes, values: Values::Any, as_bits: false }
+    pub fn new(element: ElementType, lanes: usize) -> Self {
+        Self { element, lanes, values: Values::Any, as_bits: false }
     }
 
     /// As many lanes of another type.
-    pub fn of(self, scalar: Scalar) -> Self {
-        Self::new(scalar, self.lanes)
+    pub fn of(self, element: ElementType) -> Self {
+        Self::new(element, self.lanes)
     }
 
     pub fn unsigned(self) -> Self {
-        self.of(Scalar::Unsigned(self.scalar.bits()))
+        self.of(self.element.as_integer(ElementKind::Unsigned))
     }
 
     pub fn signed(self) -> Self {
-        self.of(Scalar::Signed(self.scalar.bits()))
+        self.of(self.element.as_integer(ElementKind::Signed))
     }
 
     pub fn one_lane(self) -> Self {
@@ -43,60 +48,40 @@ impl Slot {
         Self { values, ..self }
     }
 
-    pub fn lane_bytes(self) -> usize {
-        self.scalar.bits() as usize / 8
-    }
-
     pub fn bytes(self) -> usize {
-        self.lanes * self.lane_bytes()
+        self.lanes * self.element.size()
     }
 
-    /// What OpenCL C appends to the name of a type or function for this many lanes.
-    pub fn width_suffix(self) -> String {
-        if self.lanes == 1 { String::new() } else { self.lanes.to_string() }
-    }
-
-    pub fn opencl_element(self) -> &'static str {
-        if self.as_bits { "ushort" } else { self.scalar.opencl() }
-    }
-
-    pub fn opencl(self) -> String {
-        format!("{}{}", self.opencl_element(), self.width_suffix())
+    /// Its type in the kernel.
+    pub fn variable(&self) -> Vector {
+        Vector { element: if self.as_bits { self.unsigned().element } else { self.element }, lanes: self.lanes }
     }
 }
 
 /// What each result of a row must be, or `None` where the function is undefined.
-pub type Expect = Box<dyn Fn(&[u64]) -> Option<Vec<Expected>>>;
+type Expect = Rc<dyn Fn(&[u64]) -> Option<Vec<Expected>>>;
 
 /// Makes a row that plain random values would seldom give.
-pub type Draw = Box<dyn Fn(&mut Random) -> Vec<u64>>;
+type Draw = Rc<dyn Fn(&mut RandomStream) -> Vec<u64>>;
 
 /// The reference works on rows. Where lanes are independent, a row is one lane of each argument;
 /// otherwise it is every lane of every argument.
+#[derive(Clone)]
 pub struct Form {
     pub arguments: Vec<Slot>,
     pub results: Vec<Slot>,
-    /// Statements that set `r` (and `s`) from `a`, `b`, `c` and `d`. They may use the work-item's
-    /// number `i`, the arrays `all_a` and so on, and its 256 bytes of local memory at `shared`.
-    pub code: String,
-    /// The same for CUDA, if it has the function under a name that follows from this one.
-    pub cuda: Option<String>,
-    /// The code writes to `all_r` itself.
-    pub stores: bool,
+    /// Empty until the language has spelt the call.
+    pub code: Code,
     pub lanes_are_independent: bool,
-    /// The formats whose denormal arguments may count as zeros.
-    pub flushed: Vec<Format>,
+    /// The type whose denormal arguments may count as zeros.
+    pub flushed: Option<ElementType>,
     pub expect: Expect,
     pub draw: Option<Draw>,
 }
 
-pub const ARGUMENT_NAMES: [&str; 4] = ["a", "b", "c", "d"];
-pub const RESULT_NAMES: [&str; 2] = ["r", "s"];
-
 impl Form {
-    /// A call of `name` whose lanes are independent.
+    /// An overload whose lanes are independent.
     pub fn new(
-        name: &str,
         arguments: &[Slot],
         results: &[Slot],
         expect: impl Fn(&[u64]) -> Option<Vec<Expected>> + 'static,
@@ -104,30 +89,20 @@ impl Form {
         Self {
             arguments: arguments.to_vec(),
             results: results.to_vec(),
-            code: format!("r = {name}({});", ARGUMENT_NAMES[..arguments.len()].join(", ")),
-            cuda: None,
-            stores: false,
+            code: Code::default(),
             lanes_are_independent: true,
-            flushed: Vec::new(),
-            expect: Box::new(expect),
+            flushed: None,
+            expect: Rc::new(expect),
             draw: None,
         }
-    }
-
-    pub fn code(self, code: String) -> Self {
-        Self { code, ..self }
-    }
-
-    pub fn cuda(self, expression: Option<String>) -> Self {
-        Self { cuda: expression.map(|expression| format!("r = {expression};")), ..self }
     }
 
     pub fn across_lanes(self) -> Self {
         Self { lanes_are_independent: false, ..self }
     }
 
-    pub fn draw(self, draw: impl Fn(&mut Random) -> Vec<u64> + 'static) -> Self {
-        Self { draw: Some(Box::new(draw)), ..self }
+    pub fn draw(self, draw: impl Fn(&mut RandomStream) -> Vec<u64> + 'static) -> Self {
+        Self { draw: Some(Rc::new(draw)), ..self }
     }
 
     /// How many rows one work-item handles.
@@ -144,42 +119,40 @@ impl Form {
     /// Leaves out the rows that are not `wanted`.
     pub fn only(self, wanted: impl Fn(&[u64]) -> bool + 'static) -> Self {
         let expect = self.expect;
-        Self { expect: Box::new(move |row| if wanted(row) { expect(row) } else { None }), ..self }
+        Self { expect: Rc::new(move |row| if wanted(row) { expect(row) } else { None }), ..self }
     }
 
     /// What the results of a row may be, whichever of its denormals the device flushes.
     /// `None` if there is nothing to check.
     pub fn expected(&self, row: &[u64]) -> Option<Vec<Expected>> {
-        let mut rows = vec![row.to_vec()];
-        if !self.flushed.is_empty() {
-            for (column, slot) in self.columns(&self.arguments).into_iter().enumerate() {
-                let format = slot.scalar.format().filter(|format| !slot.as_bits && self.flushed.contains(format));
-                let Some(format) = format.filter(|format| format.is_denormal(format.decode(row[column]))) else {
-                    continue;
-                };
-                if rows.len() >= 3_usize.pow(MOST_DENORMALS) {
-                    return None;
-                }
-                let with = |row: &Vec<u64>, bits| [&row[..column], &[bits], &row[column + 1..]].concat();
-                let choices = [row[column], format.encode(0.0), format.encode(-0.0)];
-                rows = rows.iter().flat_map(|row| choices.map(|bits| with(row, bits))).collect();
-            }
+        let Some(flushed) = self.flushed else {
+            return (self.expect)(row).filter(|results| results.iter().any(Expected::is_specified));
+        };
+        let columns = self.columns(&self.arguments);
+        let may_flush = |column: usize| columns[column].element == flushed && flushed.is_denormal(row[column]);
+        if (0..row.len()).filter(|column| may_flush(*column)).count() > MOST_DENORMALS {
+            return None;
         }
+        let rows = flushings(row, |column| may_flush(column).then_some([0, flushed.sign_bit()]));
         let mut outcomes = rows.iter().map(|row| (self.expect)(row)).collect::<Option<Vec<_>>>()?;
         let either = |result: usize| Expected::AnyOf(outcomes.iter().map(|outcome| outcome[result].clone()).collect());
         let results = if outcomes.len() == 1 { outcomes.pop()? } else { (0..outcomes[0].len()).map(either).collect() };
         results.iter().any(Expected::is_specified).then_some(results)
     }
 
-    /// Whether the kernel has variables of this type.
-    pub fn uses(&self, scalar: Scalar) -> bool {
-        self.arguments.iter().chain(&self.results).any(|slot| slot.scalar == scalar && !slot.as_bits)
+    /// The types of the kernel's variables.
+    pub fn variables(&self) -> impl Iterator<Item = Vector> {
+        self.arguments.iter().chain(&self.results).map(Slot::variable)
     }
 
-    /// The code with its declarations: `float4 a, int b: r = ldexp(a, b);`.
+    pub fn element_types(&self) -> Vec<ElementType> {
+        self.variables().map(|vector| vector.element).collect()
+    }
+
+    /// The code with its declarations, whose types are named as in OpenCL C: `float4 a, int b: r = ldexp(a, b);`.
     pub fn title(&self) -> String {
-        let declared =
-            self.arguments.iter().zip(ARGUMENT_NAMES).map(|(slot, name)| format!("{} {name}", slot.opencl()));
-        format!("{}: {}", declared.collect::<Vec<_>>().join(", "), self.code)
+        let declare = |(slot, name): (&Slot, &str)| format!("{} {name}", vector_name(slot.variable()));
+        let declared: Vec<_> = self.arguments.iter().zip(ARGUMENT_NAMES).map(declare).collect();
+        format!("{}: {}", declared.join(", "), self.code.text)
     }
 }

@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::catalog::Target;
 use super::programs::Siblings;
 use super::{Builtin, Recipe, catalog};
+use crate::device::Needs;
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::math::Scalar;
+use crate::language::{CUDA, OPENCL};
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::ElementType;
 use crate::text::suggest;
@@ -20,7 +20,7 @@ const MAX_SAMPLES: usize = 1 << 20;
 pub struct Keys {
     /// The language that has the function; `opencl` by default.
     #[serde(default)]
-    api: Language,
+    api: LanguageKey,
     function: FunctionKeys,
     /// The type of the first argument. For a half load, that of the result.
     r#type: ElementType,
@@ -29,7 +29,7 @@ pub struct Keys {
     /// How the values in one vector relate; `both` by default.
     #[serde(default)]
     magnitudes: Magnitudes,
-    /// Random calls, besides those at edge values; 256 by default.
+    /// RandomStream calls, besides those at edge values; 256 by default.
     samples: Option<usize>,
     /// The most overloads that may share a kernel; by default each is alone in its own.
     per_kernel: Option<std::num::NonZeroUsize>,
@@ -40,7 +40,8 @@ pub struct Keys {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Language {
+#[schemars(rename = "Language")]
+enum LanguageKey {
     #[default]
     Opencl,
     Cuda,
@@ -132,7 +133,10 @@ impl OperationKeys for Keys {
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
         let element = self.r#type;
-        let cuda = self.api == Language::Cuda;
+        let dialect = match self.api {
+            LanguageKey::Opencl => &OPENCL,
+            LanguageKey::Cuda => &CUDA,
+        };
         self.function.check(element, &mut mistakes);
         let widths = self.widths.unwrap_or_else(|| WIDTHS.into());
         if widths.is_empty() || widths.iter().any(|width| !WIDTHS.contains(width)) {
@@ -142,22 +146,23 @@ impl OperationKeys for Keys {
         if samples > MAX_SAMPLES {
             mistakes.push(Mistake::new("samples", format!("the limit is {MAX_SAMPLES}")).help(r#"use op = "sweep""#));
         }
-        let Some(scalar) = Scalar::named(&element.to_string()) else {
+        if !dialect.types().any(|known| known == element) {
             mistakes.push(Mistake::new("type", format!("no built-in function takes {element}")));
-            return Err(mistakes);
-        };
+        }
         mistakes.finish()?;
 
         let per_kernel = self.per_kernel.map_or(1, Into::into);
-        let recipe = Recipe { function: self.function, scalar, widths, per_kernel, options: self.options, cuda };
-        let Some(form) = recipe.forms(&Target { cuda, flushed: Vec::new() }).next() else {
+        let Self { function, options, .. } = self;
+        let mut recipe = Recipe { function, element, widths, per_kernel, options, dialect, needs: Needs::default() };
+        let Some(form) = recipe.forms(&[]).next() else {
             let message = format!("`{}` has no overload for {element} at these widths", recipe.function.name);
             return Err(Mistake::new("function", message).help("leave the combination out with `exclude`").into());
         };
-        let siblings = files.shared::<Siblings>();
-        let needs = recipe.needs(&form);
+        // The other overloads have the same element types as the first.
+        recipe.needs = dialect.needs(&form.element_types(), &recipe.options);
         let recipe = std::sync::Arc::new(recipe);
-        let number = siblings.join(recipe.clone(), needs.clone());
-        Ok(Box::new(Builtin { recipe, needs, siblings, number, samples, magnitudes: self.magnitudes }))
+        let siblings = files.shared::<Siblings>();
+        let number = siblings.join(recipe.clone());
+        Ok(Box::new(Builtin { recipe, siblings, number, samples, magnitudes: self.magnitudes }))
     }
 }

@@ -65,7 +65,7 @@ pub fn run(device: &dyn Device, attempt: &mut Attempt, built: &Built, all: &[Cal
     let within =
         |index: usize| move |fault: Fault| fault.reworded(|text| format!("{}\n  {text}", all[index].form.title()));
     let slots = all.iter().flat_map(|calls| &calls.form.results);
-    let element_size = slots.map(|slot| slot.lane_bytes()).min().unwrap_or(1);
+    let element_size = slots.map(|slot| slot.element.size()).min().unwrap_or(1);
     let mut seen: Vec<(Unwritten, Outputs)> = all.iter().map(|_| Default::default()).collect();
     for round in attempt.rounds() {
         results.poison(round.poison)?;

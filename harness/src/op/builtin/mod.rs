@@ -16,52 +16,43 @@ use std::sync::Arc;
 pub use keys::Keys;
 
 use self::calls::Calls;
-use self::catalog::{Request, Target};
+use self::catalog::Request;
 use self::findings::Findings;
 use self::form::Form;
 use self::keys::{FunctionKeys, Magnitudes};
 use self::programs::Siblings;
 use super::Operation;
 use crate::attempt::{Attempt, Fault};
-use crate::device::{Api, Device, Language, Needs};
-use crate::math::{Format, Scalar};
+use crate::device::compute::Source;
+use crate::device::{Api, Device, Needs};
+use crate::language::Dialect;
+use crate::tensor::ElementType;
 
 /// What decides a variant's kernels.
 struct Recipe {
     function: FunctionKeys,
-    scalar: Scalar,
+    element: ElementType,
     widths: Vec<usize>,
     per_kernel: usize,
     options: Vec<String>,
-    cuda: bool,
+    dialect: &'static Dialect,
+    needs: Needs,
 }
 
 impl Recipe {
-    fn forms<'a>(&'a self, target: &'a Target) -> impl Iterator<Item = Form> + 'a {
-        let request = |width| Request { keys: &self.function, scalar: self.scalar, width, target };
-        self.widths.iter().flat_map(move |width| request(*width).forms())
+    /// The overloads, on a device that may flush the denormals of `flushed`. Their code does not depend on that.
+    fn forms<'a>(&'a self, flushed: &'a [ElementType]) -> impl Iterator<Item = Form> + 'a {
+        let Self { function: keys, element, dialect, .. } = self;
+        self.widths.iter().flat_map(move |&width| Request { keys, element: *element, width, dialect, flushed }.forms())
     }
 
-    /// The capabilities that `form` takes, and with it the others, which have the same types.
-    fn needs(&self, form: &Form) -> Vec<String> {
-        if self.cuda {
-            return vec!["nvrtc".into()];
-        }
-        let types = [
-            (Scalar::Float(Format::F16), "fp16"),
-            (Scalar::Float(Format::F64), "fp64"),
-            (Scalar::Signed(64), "int64"),
-            (Scalar::Unsigned(64), "int64"),
-        ];
-        let types = types.into_iter().filter(|(scalar, _)| form.uses(*scalar)).map(|(_, capability)| capability);
-        let versions = self.options.iter().filter_map(|option| option.strip_prefix("-cl-std="));
-        std::iter::once("kernels").chain(types).chain(versions).map(Into::into).collect()
+    fn save(&self, source: &Source, attempt: &mut Attempt) {
+        attempt.save(&format!("program.{}", self.dialect.file_extension), source.text.as_bytes());
     }
 }
 
 struct Builtin {
     recipe: Arc<Recipe>,
-    needs: Vec<String>,
     siblings: Arc<Siblings>,
     /// This variant's place among its siblings.
     number: usize,
@@ -71,22 +62,25 @@ struct Builtin {
 
 impl Operation for Builtin {
     fn needs(&self, api: &Api) -> Option<Needs> {
-        let language = if self.recipe.cuda { Language::CudaCpp } else { Language::OpenclC };
-        api.languages.contains(&language).then(|| Needs { capabilities: self.needs.clone(), ..Needs::default() })
+        self.recipe.dialect.is_for(api).then(|| self.recipe.needs.clone())
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let target = Target::of(self.recipe.cuda, attempt.device, &self.recipe.options);
-        let forms: Vec<_> = self.recipe.forms(&target).collect();
-        attempt.evidence.path = Some(if self.recipe.cuda { "nvrtc" } else { "opencl-c" }.into());
-        let built = self.siblings.build(self.number, device.compute()?, &target, attempt)?;
+        let Recipe { dialect, options, .. } = &*self.recipe;
+        let may_flush = |element: &ElementType| dialect.rules.may_flush(*element, attempt.device, options);
+        let flushed: Vec<_> = dialect.types().filter(may_flush).collect();
+        let forms: Vec<_> = self.recipe.forms(&flushed).collect();
+        attempt.evidence.path = Some(dialect.compiler.into());
+        let built = self.siblings.build(self.number, device.compute()?, attempt)?;
         let choose = |form| Calls::choose(form, self.samples, self.magnitudes, attempt.seed);
         let calls = forms.iter().map(choose).collect::<Result<Vec<_>, _>>()?;
-        let outputs = launch::run(device, attempt, &built, &calls).inspect_err(|_| built.save(attempt))?;
-        let mut findings = Findings::default();
-        for (calls, outputs) in calls.iter().zip(&outputs) {
-            findings.judge(attempt, calls, outputs);
-        }
-        findings.conclude(attempt).inspect_err(|_| built.save(attempt))
+        let checked = launch::run(device, attempt, &built, &calls).and_then(|outputs| {
+            let mut findings = Findings::default();
+            for (calls, outputs) in calls.iter().zip(&outputs) {
+                findings.judge(attempt, calls, outputs);
+            }
+            findings.conclude(attempt)
+        });
+        checked.inspect_err(|_| self.recipe.save(&built.source, attempt))
     }
 }

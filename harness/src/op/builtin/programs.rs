@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::catalog::Target;
 use super::source::Body;
 use super::{Recipe, source};
 use crate::attempt::{Attempt, Fault};
 use crate::device::compute::{Compute, Program, Source};
-use crate::device::{DeviceInfo, Error};
+use crate::device::{DeviceInfo, Error, Language};
 
 /// A program is full at either count. Beyond them, building for one test alone gets slow.
 const KERNELS: usize = 32;
@@ -21,7 +20,7 @@ pub struct Place {
     pub branch: usize,
 }
 
-/// A program in the making.
+/// A program that is still being put together.
 #[derive(Default)]
 struct Draft {
     kernels: Vec<Vec<Body>>,
@@ -34,9 +33,8 @@ impl Draft {
         let mut starts_afresh = self.kernels.last().is_none_or(|last| last.len() + bodies.len() > per_kernel);
         let place = |body: Body| {
             *self.places.entry(body).or_insert_with_key(|body| {
-                if std::mem::take(&mut starts_afresh)
-                    || self.kernels.last().is_some_and(|last| last.len() >= per_kernel)
-                {
+                let is_full = self.kernels.last().is_some_and(|last| last.len() >= per_kernel);
+                if std::mem::take(&mut starts_afresh) || is_full {
                     self.kernels.push(Vec::new());
                 }
                 let kernel = self.kernels.len() - 1;
@@ -53,46 +51,39 @@ impl Draft {
     }
 
     fn source(&self, recipe: &Recipe) -> Source {
-        Source {
-            text: source::program(&self.kernels, recipe.cuda).into(),
-            language: if recipe.cuda { crate::device::Language::CudaCpp } else { crate::device::Language::OpenclC },
-            options: recipe.options.clone(),
-        }
+        let text = source::program(&self.kernels, recipe.dialect).into();
+        Source { text, language: recipe.dialect.language, options: recipe.options.clone() }
     }
 }
 
-fn bodies(recipe: &Recipe, target: &Target) -> Vec<Body> {
-    recipe.forms(target).map(|form| Body::of(&form, recipe.cuda)).collect()
+fn bodies(recipe: &Recipe) -> Vec<Body> {
+    recipe.forms(&[]).map(|form| Body::of(&form, recipe.dialect)).collect()
 }
 
 /// The programs of a case on one device.
 #[derive(Default)]
-struct Layout {
+struct Programs {
     /// `None` once a program has failed to build.
     sources: Vec<Option<Source>>,
     /// For each variant that the device can run, its program and the places of its overloads.
     variants: HashMap<usize, (usize, Vec<Place>)>,
 }
 
-struct Member {
-    recipe: Arc<Recipe>,
-    needs: Vec<String>,
-}
-
-impl Layout {
-    /// It depends on the case and the device, never on which tests were selected, so that a test
+impl Programs {
+    /// Their contents depend on the case and the device, never on which tests were selected, so that a test
     /// repeated alone meets the very same code.
-    fn new(members: &[Member], device: &DeviceInfo, target: &Target) -> Self {
+    fn new(members: &[Arc<Recipe>], device: &DeviceInfo, language: Language) -> Self {
         let mut drafts = Vec::<(&Recipe, Draft)>::new();
         let mut variants = HashMap::new();
-        for (number, Member { recipe, needs }) in members.iter().enumerate() {
-            if recipe.cuda != target.cuda || !needs.iter().all(|capability| device.has(capability)) {
+        for (number, recipe) in members.iter().enumerate() {
+            if recipe.dialect.language != language || recipe.needs.unmet(device).is_some() {
                 continue;
             }
-            let bodies = bodies(recipe, target);
+            let bodies = bodies(recipe);
             let suits = |first: &Recipe| {
-                (&first.options, &first.widths, first.per_kernel)
-                    == (&recipe.options, &recipe.widths, recipe.per_kernel)
+                first.options == recipe.options
+                    && first.widths == recipe.widths
+                    && first.per_kernel == recipe.per_kernel
             };
             let open =
                 drafts.iter().rposition(|(first, _)| suits(first)).filter(|last| drafts[*last].1.has_room(&bodies));
@@ -112,65 +103,47 @@ pub struct Siblings(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    members: Vec<Member>,
-    layout: Option<(DeviceInfo, Layout)>,
+    members: Vec<Arc<Recipe>>,
+    programs: Option<(DeviceInfo, Programs)>,
 }
 
 pub struct Built {
     pub program: Arc<dyn Program>,
     /// One for each of the variant's overloads.
     pub places: Vec<Place>,
-    source: Source,
-    cuda: bool,
-}
-
-impl Built {
-    pub fn save(&self, attempt: &mut Attempt) {
-        save(&self.source, self.cuda, attempt);
-    }
-}
-
-fn save(source: &Source, cuda: bool, attempt: &mut Attempt) {
-    attempt.save(if cuda { "program.cu" } else { "program.cl" }, source.text.as_bytes());
+    pub source: Source,
 }
 
 impl Siblings {
     /// Gives the new variant's number.
-    pub fn join(&self, recipe: Arc<Recipe>, needs: Vec<String>) -> usize {
+    pub fn join(&self, recipe: Arc<Recipe>) -> usize {
         let members = &mut self.0.lock().unwrap_or_else(PoisonError::into_inner).members;
-        members.push(Member { recipe, needs });
+        members.push(recipe);
         members.len() - 1
     }
 
     /// Builds the shared program. If the compiler refuses it, each variant gets one of its own,
     /// so that only the culprit fails.
-    pub fn build(
-        &self,
-        number: usize,
-        compute: &dyn Compute,
-        target: &Target,
-        attempt: &mut Attempt,
-    ) -> Result<Built, Fault> {
-        let State { members, layout } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        layout.take_if(|(device, _)| device != attempt.device);
-        let (_, layout) =
-            layout.get_or_insert_with(|| (attempt.device.clone(), Layout::new(members, attempt.device, target)));
-        let recipe = &members[number].recipe;
-        let cuda = target.cuda;
-        if let Some((shared, places)) = layout.variants.get(&number)
-            && let Some(source) = layout.sources[*shared].clone()
+    pub fn build(&self, number: usize, compute: &dyn Compute, attempt: &mut Attempt) -> Result<Built, Fault> {
+        let State { members, programs } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let recipe = &members[number];
+        programs.take_if(|(device, _)| device != attempt.device);
+        let plan = || (attempt.device.clone(), Programs::new(members, attempt.device, recipe.dialect.language));
+        let (_, programs) = programs.get_or_insert_with(plan);
+        if let Some((shared, places)) = programs.variants.get(&number)
+            && let Some(source) = programs.sources[*shared].clone()
         {
             match compute.build(&source) {
-                Err(Error::Build(_)) => layout.sources[*shared] = None,
-                built => return Ok(Built { program: built?, places: places.clone(), source, cuda }),
+                Err(Error::Build(_)) => programs.sources[*shared] = None,
+                built => return Ok(Built { program: built?, places: places.clone(), source }),
             }
         }
         attempt.note("built alone, since the program that it shares with other tests does not build");
         let mut draft = Draft::default();
-        let places = draft.add(bodies(recipe, target), recipe.per_kernel);
+        let places = draft.add(bodies(recipe), recipe.per_kernel);
         let source = draft.source(recipe);
-        let program = compute.build(&source).inspect_err(|_| save(&source, cuda, attempt))?;
-        Ok(Built { program, places, source, cuda })
+        let program = compute.build(&source).inspect_err(|_| recipe.save(&source, attempt))?;
+        Ok(Built { program, places, source })
     }
 }
 
@@ -178,22 +151,23 @@ impl Siblings {
 mod tests {
     use super::super::keys::FunctionKeys;
     use super::*;
-    use crate::math::Scalar;
+    use crate::device::Needs;
+    use crate::language::OPENCL;
+    use crate::tensor::ElementType::I32;
 
-    fn member(name: &str, widths: &[usize], per_kernel: usize, needs: &[&str]) -> Member {
+    fn member(name: &str, widths: &[usize], per_kernel: usize, needs: &[&str]) -> Arc<Recipe> {
         let function = FunctionKeys { name: name.into(), ..FunctionKeys::default() };
-        let scalar = Scalar::Signed(32);
+        let needs = Needs { capabilities: needs.iter().map(|need| need.to_string()).collect(), ..Needs::default() };
         let widths = widths.into();
-        let recipe = Recipe { function, scalar, widths, per_kernel, options: Vec::new(), cuda: false };
-        Member { recipe: recipe.into(), needs: needs.iter().map(|need| need.to_string()).collect() }
+        Arc::new(Recipe { function, element: I32, widths, per_kernel, options: Vec::new(), dialect: &OPENCL, needs })
     }
 
-    fn places(members: &[Member]) -> Vec<Vec<[usize; 3]>> {
-        let layout = Layout::new(members, &DeviceInfo::default(), &Target::default());
+    fn places(members: &[Arc<Recipe>]) -> Vec<Vec<[usize; 3]>> {
+        let programs = Programs::new(members, &DeviceInfo::default(), OPENCL.language);
         let of = |(program, places): &(usize, Vec<Place>)| {
             places.iter().map(|place| [*program, place.kernel, place.branch]).collect()
         };
-        (0..members.len()).map(|number| layout.variants.get(&number).map(of).unwrap_or_default()).collect()
+        (0..members.len()).map(|number| programs.variants.get(&number).map(of).unwrap_or_default()).collect()
     }
 
     #[test]

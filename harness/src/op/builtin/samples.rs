@@ -4,8 +4,7 @@ use std::f64::consts::{E, FRAC_PI_2, FRAC_PI_4, PI};
 
 use super::form::Slot;
 use crate::math::reference::ldexp;
-use crate::math::{Format, Scalar};
-use crate::tensor::mix;
+use crate::tensor::{ElementType, FloatFormat, RandomStream};
 
 /// Which values of its type an integer argument takes.
 #[derive(Clone, Copy, Debug)]
@@ -17,76 +16,47 @@ pub enum Values {
     Between(i32, i32),
 }
 
-/// A seeded stream, the same on every machine.
-pub struct Random {
-    seed: u64,
-    drawn: u64,
+/// A value of either sign whose exponent lies between `low` and `high`.
+pub fn random_float(random: &mut RandomStream, format: FloatFormat, low: i32, high: i32) -> f64 {
+    let significand = f64::from_bits(random.word() & !(0x7ff << 52) | 1_f64.to_bits());
+    format.nearest(ldexp(significand, random.between(low, high)).clamp(-format.largest(), format.largest()))
 }
 
-impl Random {
-    pub fn new(seed: u64) -> Self {
-        Self { seed, drawn: 0 }
-    }
-
-    pub fn word(&mut self) -> u64 {
-        self.drawn += 1;
-        mix(self.seed, self.drawn)
-    }
-
-    pub fn below(&mut self, limit: usize) -> usize {
-        (self.word() % limit as u64) as usize
-    }
-
-    pub fn between(&mut self, low: i32, high: i32) -> i32 {
-        low + self.below((high - low + 1) as usize) as i32
-    }
-
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    /// A value of either sign whose exponent lies between `low` and `high`.
-    pub fn float(&mut self, format: Format, low: i32, high: i32) -> f64 {
-        let significand = f64::from_bits(self.word() & !(0x7ff << 52) | 1_f64.to_bits());
-        format.nearest(ldexp(significand, self.between(low, high))).clamp(-format.largest(), format.largest())
-    }
-
-    pub fn value(&mut self, slot: Slot) -> u64 {
-        let scalar = slot.scalar;
-        match (scalar.format(), slot.values) {
-            (Some(format), _) => {
-                let top = format.max_exponent();
-                let (low, high) =
-                    self.pick(&[(2 - top - format.precision(), top), (-12, 26.min(top)), (-3, 9), (-3, 2), (-2, -1)]);
-                format.encode(self.float(format, low, high))
-            }
-            (None, Values::Between(low, high)) => scalar.wrap(self.between(low, high).into()),
-            (None, Values::Exponent) => {
-                let reach = self.pick(&[6, 40, 300, 2200]);
-                scalar.wrap(self.between(-reach, reach).into())
-            }
-            (None, Values::Any) => {
-                // Half of the values are short, so that not every product overflows.
-                let unused = 64 - scalar.bits() as usize + self.below(2) * self.below(scalar.bits() as usize);
-                scalar.wrap((self.word() as i64 >> unused).into())
-            }
+pub fn random_value(random: &mut RandomStream, slot: Slot) -> u64 {
+    let element = slot.element;
+    match (element.format(), slot.values) {
+        (Some(format), _) => {
+            let top = format.max_exponent();
+            let lowest = format.min_exponent() + 1 - format.precision();
+            let (low, high) = random.pick(&[(lowest, top), (-12, 26.min(top)), (-3, 9), (-3, 2), (-2, -1)]);
+            format.encode(random_float(random, format, low, high))
+        }
+        (None, Values::Between(low, high)) => element.wrap(random.between(low, high).into()),
+        (None, Values::Exponent) => {
+            let reach = random.pick(&[6, 40, 300, 2200]);
+            element.wrap(random.between(-reach, reach).into())
+        }
+        (None, Values::Any) => {
+            // Half of the values are short, so that not every product overflows.
+            let unused = 64 - element.bits() as usize + random.below(2) * random.below(element.bits() as usize);
+            element.wrap((random.word() as i64 >> unused).into())
         }
     }
 }
 
 /// The edge values of an argument. Every combination is tried, so more arguments get fewer.
 pub fn edges(slot: Slot, arity: usize) -> Vec<u64> {
-    let scalar = slot.scalar;
-    let mut bits: Vec<_> = match (scalar.format(), slot.values) {
+    let element = slot.element;
+    let mut bits: Vec<_> = match (element.format(), slot.values) {
         (Some(format), _) => float_edges(format, arity).into_iter().map(|x| format.encode(x)).collect(),
-        (None, Values::Any) => integer_edges(scalar, arity).into_iter().map(|n| scalar.wrap(n)).collect(),
+        (None, Values::Any) => integer_edges(element, arity).into_iter().map(|n| element.wrap(n)).collect(),
         (None, Values::Between(low, high)) => {
-            [low, low + 1, low.max(-1), 0, 1, high / 2, high - 1, high].map(|n| scalar.wrap(n.into())).into()
+            [low, low + 1, low.max(-1), 0, 1, high / 2, high - 1, high].map(|n| element.wrap(n.into())).into()
         }
         (None, Values::Exponent) => {
             let magnitudes =
                 [0, 1, 2, 3, 4, 15, 24, 127, 128, 149, 150, 277, 1023, 1074, 2098, (1 << 24) + 1, i32::MAX];
-            magnitudes.into_iter().flat_map(|n| [n, -n]).chain([i32::MIN]).map(|n| scalar.wrap(n.into())).collect()
+            magnitudes.into_iter().flat_map(|n| [n, -n]).chain([i32::MIN]).map(|n| element.wrap(n.into())).collect()
         }
     };
     // The order stays, so that a failure shows the plainest values first.
@@ -95,8 +65,8 @@ pub fn edges(slot: Slot, arity: usize) -> Vec<u64> {
     bits
 }
 
-fn integer_edges(scalar: Scalar, arity: usize) -> Vec<i128> {
-    let bits = i128::from(scalar.bits());
+fn integer_edges(element: ElementType, arity: usize) -> Vec<i128> {
+    let bits = i128::from(element.bits());
     let top = 1 << (bits - 1);
     let half = 1 << (bits / 2);
     let mut edges = vec![0, 1, -1, top, top - 1, (1 << bits) / 3];
@@ -104,22 +74,9 @@ fn integer_edges(scalar: Scalar, arity: usize) -> Vec<i128> {
         edges.extend([2, -2, top + 1, half, half - 1]);
     }
     if arity <= 2 {
-        edges.extend([
-            3,
-            -3,
-            7,
-            top - 2,
-            top / 2,
-            -top / 2,
-            top / 2 - 1,
-            -half,
-            half + 1,
-            bits - 1,
-            bits,
-            bits + 1,
-            -bits,
-            (2 << bits) / 3,
-        ]);
+        edges.extend([3, -3, 7, top - 2, top / 2, -top / 2, top / 2 - 1, -half, half + 1]);
+        // Shift counts around the size of the type, and alternating bits.
+        edges.extend([bits - 1, bits, bits + 1, -bits, (2 << bits) / 3]);
     }
     if arity == 1 {
         edges.extend((0..bits).flat_map(|bit| [-1, 0, 1].map(|step| (1 << bit) + step)).flat_map(|n| [n, -n]));
@@ -128,27 +85,14 @@ fn integer_edges(scalar: Scalar, arity: usize) -> Vec<i128> {
 }
 
 /// No signalling NaNs: OpenCL asks for no support of them.
-fn float_edges(format: Format, arity: usize) -> Vec<f64> {
+fn float_edges(format: FloatFormat, arity: usize) -> Vec<f64> {
     let epsilon = format.epsilon();
     let least = format.decode(1);
     let normal = format.smallest_normal();
     let largest = format.largest();
     if arity > 2 {
-        return vec![
-            1.0,
-            -1.0,
-            0.0,
-            -0.0,
-            0.5,
-            1.0 + epsilon,
-            least,
-            -normal,
-            largest,
-            -largest,
-            f64::INFINITY,
-            f64::NEG_INFINITY,
-            f64::NAN,
-        ];
+        let finite = [1.0, -1.0, 0.0, -0.0, 0.5, 1.0 + epsilon, least, -normal, largest, -largest];
+        return [&finite[..], &[f64::INFINITY, f64::NEG_INFINITY, f64::NAN]].concat();
     }
     let last_odd = 2.0 / epsilon - 1.0;
     let mut edges =
@@ -159,28 +103,11 @@ fn float_edges(format: Format, arity: usize) -> Vec<f64> {
             [largest, normal, least].into_iter().flat_map(|x| [pxfm::f_log(x), pxfm::f_log2(x), pxfm::f_log10(x)]);
         let powers =
             [-25, -24, -14, -12, 7, 8, 10, 15, 16, 22, 23, 24, 31, 32, 51, 52, 63, 64, 128].map(|n| ldexp(1.0, n));
-        let others = [
-            0.25,
-            0.5,
-            0.75,
-            3.5,
-            4.0,
-            1e-9,
-            E,
-            FRAC_PI_4,
-            FRAC_PI_2,
-            PI,
-            65504.0,
-            65520.0,
-            last_odd / 2.0,
-            pxfm::f_log(largest) + 0.69,
-        ];
-        for x in thresholds
-            .chain(powers)
-            .chain(others)
-            .map(|x| format.nearest(x.abs()))
-            .filter(|x| x.is_finite() && *x > 0.0)
-        {
+        let familiar = [0.25, 0.5, 0.75, 3.5, 4.0, 1e-9, E, FRAC_PI_4, FRAC_PI_2, PI];
+        // Where a half overflows, where fractions end, and where `cosh` and `sinh` overflow.
+        let limits = [65504.0, 65520.0, last_odd / 2.0, pxfm::f_log(largest) + 0.69];
+        let points = thresholds.chain(powers).chain(familiar).chain(limits).map(|x| format.nearest(x.abs()));
+        for x in points.filter(|x| x.is_finite() && *x > 0.0) {
             edges.extend([0, 1, -1].map(|step| format.decode(format.encode(x).wrapping_add_signed(step))));
         }
     }

@@ -5,15 +5,15 @@
 
 use super::interpret::Solved;
 use super::syntax::{Block, COUNTERS, Expr, Kernel, Loop, Operator, PRIVATE_LENGTH, Place, Statement, VARIABLES};
-use crate::tensor::mix;
+use crate::tensor::RandomStream;
 
 const INPUTS: usize = 6;
 const MAX_DEPTH: usize = 4;
 
 /// The kernel of a seed, and its output. Every element of that differs from the initial zero.
 pub fn grow(seed: u64) -> Solved {
-    let mut grower = Grower { seed, draws: 0, budget: 0 };
-    // Drafts are well defined by design but for overflow and length, so most are kept.
+    let mut grower = Grower { random: RandomStream::new(seed), budget: 0 };
+    // A draft can only be undefined by overflowing or by running too long, so most are kept.
     loop {
         match Solved::new(grower.kernel()) {
             Ok(solved) if !solved.output.contains(&0) => return solved,
@@ -47,37 +47,23 @@ impl Scope {
 }
 
 struct Grower {
-    seed: u64,
-    draws: u64,
+    random: RandomStream,
     /// Compound statements left to write.
     budget: usize,
 }
 
 impl Grower {
-    fn below(&mut self, bound: usize) -> usize {
-        self.draws += 1;
-        (mix(self.seed, self.draws) % bound as u64) as usize
-    }
-
-    fn chance(&mut self, percent: usize) -> bool {
-        self.below(100) < percent
-    }
-
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
     fn kernel(&mut self) -> Kernel {
-        let group_size = self.pick(&[4, 7, 8, 8, 16, 16, 32, 64]);
-        let groups = self.pick(&[1, 2, 3]);
-        let inputs = (0..INPUTS).map(|_| self.pick(&[0, 1, 1, 2, 2, 2, 3, 3, 4, 5])).collect();
+        let group_size = self.random.pick(&[4, 7, 8, 8, 16, 16, 32, 64]);
+        let groups = self.random.pick(&[1, 2, 3]);
+        let inputs = (0..INPUTS).map(|_| self.random.pick(&[0, 1, 1, 2, 2, 2, 3, 3, 4, 5])).collect();
         let top = Scope { together: true, may_jump: false, loop_together: true, depth: 0, loops: 0 };
         let mut body = vec![accumulate(Place::Output, Expr::Constant(1))];
-        self.budget = 5 + self.below(6);
+        self.budget = 5 + self.random.below(6);
         while self.budget > 0 {
             self.statement(top, &mut body);
         }
-        if self.chance(15) {
+        if self.random.chance(15) {
             let leave = Statement::If(self.condition(top, false), vec![Statement::Return], vec![]);
             body.push(leave);
         }
@@ -95,31 +81,31 @@ impl Grower {
     fn block(&mut self, scope: Scope) -> Block {
         let mut block = Block::new();
         // Barriers under control flow are what compilers for CPUs find hardest.
-        if scope.together && self.chance(30) {
+        if scope.together && self.random.chance(30) {
             block.push(Statement::Barrier);
         }
-        for _ in 0..self.pick(&[1, 2, 2, 3]) {
+        for _ in 0..self.random.pick(&[1, 2, 2, 3]) {
             self.statement(scope, &mut block);
         }
         block
     }
 
     fn statement(&mut self, scope: Scope, block: &mut Block) {
-        if self.budget > 0 && scope.depth < MAX_DEPTH && self.chance(60 - 8 * scope.depth) {
+        if self.budget > 0 && scope.depth < MAX_DEPTH && self.random.chance(60 - 8 * scope.depth) {
             self.budget -= 1;
-            block.push(match self.below(10) {
+            block.push(match self.random.below(10) {
                 0 => self.switch(scope),
                 1..=5 if scope.loops < COUNTERS.len() => self.repeat(scope),
                 _ => self.branch(scope),
             });
             return;
         }
-        match self.below(20) {
+        match self.random.below(20) {
             0..=4 if scope.together => block.push(Statement::Barrier),
             6 if scope.together => self.exchange(scope, block),
             7 if scope.may_jump => {
                 let uniform = scope.loop_together;
-                let jump = if self.chance(50) { Statement::Break } else { Statement::Continue };
+                let jump = if self.random.chance(50) { Statement::Break } else { Statement::Continue };
                 block.push(Statement::If(self.condition(scope, uniform), vec![jump], vec![]));
             }
             8 if scope.together => block.push(accumulate(Place::Variable(0), self.value(scope, true))),
@@ -128,15 +114,15 @@ impl Grower {
     }
 
     fn assignment(&mut self, scope: Scope) -> Statement {
-        let (place, operator) = match self.below(10) {
+        let (place, operator) = match self.random.below(10) {
             0..=3 => (Place::Output, Some(Operator::Add)),
             4 => (private(self.leaf(scope, false)), Some(Operator::Add)),
             _ => {
-                let operator = self.pick(&[Some(Operator::Add), Some(Operator::Add), Some(Operator::Xor), None]);
+                let operator = self.random.pick(&[Some(Operator::Add), Some(Operator::Add), Some(Operator::Xor), None]);
                 (self.variable(), operator)
             }
         };
-        let value = if self.chance(40) { self.constant() } else { self.value(scope, false) };
+        let value = if self.random.chance(40) { self.constant() } else { self.value(scope, false) };
         Statement::Assign(place, operator, value)
     }
 
@@ -153,37 +139,38 @@ impl Grower {
     }
 
     fn branch(&mut self, scope: Scope) -> Statement {
-        let uniform = self.chance(if scope.together { 55 } else { 25 });
+        let uniform = self.random.chance(if scope.together { 55 } else { 25 });
         let condition = self.condition(scope, uniform);
         let inner = scope.nested(uniform);
         let then = self.block(inner);
-        let otherwise = if self.chance(25) { self.block(inner) } else { vec![] };
+        let otherwise = if self.random.chance(25) { self.block(inner) } else { vec![] };
         Statement::If(condition, then, otherwise)
     }
 
     fn repeat(&mut self, scope: Scope) -> Statement {
-        let uniform = self.chance(if scope.together { 70 } else { 50 });
-        let (start, limit) = match (uniform, self.below(4)) {
-            (true, 0) => (Expr::Constant(0), Expr::Constant(self.pick(&[2, 3, 4]))),
+        let uniform = self.random.chance(if scope.together { 70 } else { 50 });
+        let (start, limit) = match (uniform, self.random.below(4)) {
+            (true, 0) => (Expr::Constant(0), Expr::Constant(self.random.pick(&[2, 3, 4]))),
             (true, _) => (Expr::Constant(0), self.input()),
             (false, 0 | 1) => (Expr::Item, self.input()),
             (false, _) => (Expr::Constant(0), masked(self.value(scope, false), 3)),
         };
-        let header = Loop { counter: scope.loops, start, limit, step: self.pick(&[1, 1, 1, 2]) };
-        let mut inner = scope.nested(uniform && self.chance(80));
-        (inner.may_jump, inner.loop_together) = (true, inner.together);
+        let header = Loop { counter: scope.loops, start, limit, step: self.random.pick(&[1, 1, 1, 2]) };
+        let mut inner = scope.nested(uniform && self.random.chance(80));
+        inner.may_jump = true;
+        inner.loop_together = inner.together;
         inner.loops += 1;
         Statement::For(header, self.block(inner))
     }
 
     fn switch(&mut self, scope: Scope) -> Statement {
-        let uniform = self.chance(30);
+        let uniform = self.random.chance(30);
         let selector = masked(self.value(scope, uniform), 3);
         let inner = scope.nested(uniform);
-        let mut arms = vec![Block::new(); self.pick(&[3, 4, 4])];
+        let mut arms = vec![Block::new(); self.random.pick(&[3, 4, 4])];
         for arm in &mut arms {
             self.statement(inner, arm);
-            if self.chance(85) {
+            if self.random.chance(85) {
                 arm.push(Statement::Break);
             }
         }
@@ -192,35 +179,35 @@ impl Grower {
 
     fn condition(&mut self, scope: Scope, uniform: bool) -> Expr {
         use Operator::{Both, Either, Equal, Greater, Less, Unequal};
-        match (uniform, self.below(10)) {
+        match (uniform, self.random.below(10)) {
             (_, 0) => {
-                let operator = self.pick(&[Both, Either]);
+                let operator = self.random.pick(&[Both, Either]);
                 Expr::binary(operator, self.condition(scope, uniform), self.condition(scope, true))
             }
             (true, 1..=4) => self.input(),
-            (false, 1..=3) => Expr::binary(Equal, Expr::Item, Expr::Constant(self.pick(&[0, 0, 1, 3]))),
-            (false, 4 | 5) => Expr::binary(self.pick(&[Less, Greater]), Expr::Item, self.input()),
+            (false, 1..=3) => Expr::binary(Equal, Expr::Item, Expr::Constant(self.random.pick(&[0, 0, 1, 3]))),
+            (false, 4 | 5) => Expr::binary(self.random.pick(&[Less, Greater]), Expr::Item, self.input()),
             (false, 6) => masked(self.value(scope, false), 1),
             _ => {
-                let operator = self.pick(&[Less, Greater, Greater, Equal, Unequal, Unequal]);
-                Expr::binary(operator, self.leaf(scope, uniform), Expr::Constant(self.pick(&[0, 1, 2])))
+                let operator = self.random.pick(&[Less, Greater, Greater, Equal, Unequal, Unequal]);
+                Expr::binary(operator, self.leaf(scope, uniform), Expr::Constant(self.random.pick(&[0, 1, 2])))
             }
         }
     }
 
     fn value(&mut self, scope: Scope, uniform: bool) -> Expr {
         use Operator::{Add, Multiply, Subtract, Xor};
-        if self.chance(50) {
+        if self.random.chance(50) {
             return self.leaf(scope, uniform);
         }
-        let operator = self.pick(&[Add, Add, Subtract, Multiply, Xor]);
+        let operator = self.random.pick(&[Add, Add, Subtract, Multiply, Xor]);
         Expr::binary(operator, self.leaf(scope, uniform), self.leaf(scope, true))
     }
 
     /// A counter counts as uniform: wherever the group is together, its loops are too.
     fn leaf(&mut self, scope: Scope, uniform: bool) -> Expr {
-        match self.below(if uniform { 8 } else { 20 }) {
-            0..=2 if scope.loops > 0 => Expr::Counter(self.below(scope.loops)),
+        match self.random.below(if uniform { 8 } else { 20 }) {
+            0..=2 if scope.loops > 0 => Expr::Counter(self.random.below(scope.loops)),
             0..=5 => self.input(),
             6 => Expr::Group,
             7 => Expr::Read(Place::Variable(0)),
@@ -231,15 +218,15 @@ impl Grower {
     }
 
     fn variable(&mut self) -> Place {
-        Place::Variable(1 + self.below(VARIABLES.len() - 1))
+        Place::Variable(1 + self.random.below(VARIABLES.len() - 1))
     }
 
     fn input(&mut self) -> Expr {
-        Expr::Input(self.below(INPUTS))
+        Expr::Input(self.random.below(INPUTS))
     }
 
     fn constant(&mut self) -> Expr {
-        Expr::Constant(1 + self.below(9) as i32)
+        Expr::Constant(1 + self.random.below(9) as i32)
     }
 }
 

@@ -133,7 +133,8 @@ impl Group<'_> {
             Statement::Barrier if active != self.everyone() => Err(Undefined::DivergentBarrier),
             Statement::Barrier => {
                 for cell in &mut self.shared {
-                    (cell.readers, cell.writers) = (0, 0);
+                    cell.readers = 0;
+                    cell.writers = 0;
                 }
                 Ok(active)
             }

@@ -25,6 +25,7 @@ use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault};
 use crate::device::{Api, Device, Language, Needs};
 use crate::keys::{Files, Mistake, Mistakes};
+use crate::language::Dialect;
 
 const MAX_BATCH: u64 = 256;
 
@@ -52,7 +53,8 @@ impl OperationKeys for Keys {
         }
         let first = seed - seed % size;
         let patience = Duration::from_secs(self.shrink.unwrap_or(20).into());
-        Ok(Box::new(Generate { seed, batch: first..first + size, patience, keys: self }))
+        let options = vec![(Language::OpenclC, self.opencl_options), (Language::CudaCpp, self.cuda_options)];
+        Ok(Box::new(Generate { seed, batch: first..first + size, patience, options }))
     }
 }
 
@@ -60,7 +62,8 @@ struct Generate {
     seed: u64,
     batch: Range<u64>,
     patience: Duration,
-    keys: Keys,
+    /// The compiler's options, for each language that has a key for them.
+    options: Vec<(Language, Vec<String>)>,
 }
 
 impl Generate {
@@ -76,14 +79,13 @@ impl Generate {
 
 impl Operation for Generate {
     fn needs(&self, api: &Api) -> Option<Needs> {
-        Some(Needs::compiler(api.language()?))
+        Some(Needs::compiler(Dialect::of(api)?.language))
     }
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
-        let api = attempt.api;
-        let options =
-            if api.language() == Some(Language::CudaCpp) { &self.keys.cuda_options } else { &self.keys.opencl_options };
-        let target = Target { device, api, options };
+        let dialect = Dialect::of(attempt.api).expect("a test exists only on APIs that have a dialect");
+        let options = self.options.iter().find(|(language, _)| *language == dialect.language);
+        let target = Target { device, dialect, options: options.map_or(&[], |(_, options)| options) };
         let kernels = self.kernels();
         let index = (self.seed - self.batch.start) as usize;
         attempt.evidence.path = Some("kernel".into());

@@ -1,42 +1,10 @@
-//! Writes a kernel as OpenCL C or CUDA C++, declaring only what it uses.
+//! Writes a kernel in a device's language, declaring only what it uses.
 
 use super::syntax::{Block, COUNTERS, Expr, Kernel, Operator, PRIVATE_LENGTH, Place, Statement, VARIABLES};
-use crate::device::Language;
+use crate::language::Dialect;
 
-/// The spellings in which the two languages differ.
-struct Dialect {
-    qualifier: &'static str,
-    global: &'static str,
-    shared: &'static str,
-    item: &'static str,
-    group: &'static str,
-    global_item: &'static str,
-    barrier: &'static str,
-}
-
-const OPENCL: Dialect = Dialect {
-    qualifier: "kernel",
-    global: "global ",
-    shared: "local",
-    item: "get_local_id(0)",
-    group: "get_group_id(0)",
-    global_item: "get_global_id(0)",
-    barrier: "barrier(CLK_LOCAL_MEM_FENCE);",
-};
-
-const CUDA: Dialect = Dialect {
-    qualifier: "extern \"C\" __global__",
-    global: "",
-    shared: "__shared__",
-    item: "threadIdx.x",
-    group: "blockIdx.x",
-    global_item: "blockIdx.x * blockDim.x + threadIdx.x",
-    barrier: "__syncthreads();",
-};
-
-pub fn source(kernel: &Kernel, entry: &str, api: Language) -> String {
-    let dialect = if api == Language::CudaCpp { &CUDA } else { &OPENCL };
-    let Dialect { qualifier, global, .. } = dialect;
+pub fn source(kernel: &Kernel, entry: &str, dialect: &Dialect) -> String {
+    let Dialect { kernel: qualifier, global, .. } = dialect;
     let mut printer = Printer { kernel, dialect, text: String::new() };
     printer.line(0, &format!("{qualifier} void {entry}({global}int *o, {global}const int *a) {{"));
     printer.declarations();
@@ -60,14 +28,14 @@ impl Printer<'_> {
         let kernel = self.kernel;
         let dialect = self.dialect;
         if kernel.mentions(|expr| matches!(expr, Expr::Read(Place::Shared(_)))) {
-            self.line(1, &format!("{} int s[{}];", dialect.shared, kernel.group_size));
+            self.line(1, &format!("{} int s[{}];", dialect.local, kernel.group_size));
         }
-        let mut names = vec![format!("t = {}", dialect.item)];
+        let mut names = vec![format!("t = {}", dialect.local_id)];
         if kernel.groups > 1 {
-            names.push(format!("g = {}", dialect.global_item));
+            names.push(format!("g = {}", dialect.global_id));
         }
         if kernel.mentions(|expr| *expr == Expr::Group) {
-            names.push(format!("w = {}", dialect.group));
+            names.push(format!("w = {}", dialect.group_id));
         }
         for (index, name) in VARIABLES.iter().enumerate() {
             if kernel.mentions(|expr| *expr == Expr::Read(Place::Variable(index))) {

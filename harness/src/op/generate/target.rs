@@ -5,17 +5,19 @@ use std::sync::Arc;
 use super::aside::aside;
 use super::interpret::Solved;
 use super::print;
+use super::syntax::Kernel;
 use crate::attempt::compare::Tolerance;
 use crate::attempt::{Attempt, Fault};
+use crate::device::Device;
 use crate::device::compute::{Program, Source};
-use crate::device::{Api, Device};
+use crate::language::Dialect;
 use crate::tensor::ElementType;
 use crate::workload::data::{Data, Expectation};
 use crate::workload::{Parameter, Step, Stored, Workload};
 
 pub struct Target<'a> {
     pub device: &'a dyn Device,
-    pub api: &'a Api,
+    pub dialect: &'a Dialect,
     pub options: &'a [String],
 }
 
@@ -26,16 +28,10 @@ fn entry(index: usize) -> String {
 impl Target<'_> {
     /// One program that holds all of `kernels`.
     pub fn build(&self, kernels: &[Solved]) -> Result<Arc<dyn Program>, Fault> {
-        let text: String = kernels
-            .iter()
-            .enumerate()
-            .map(|(index, solved)| print::source(&solved.kernel, &entry(index), self.api.languages[0]))
-            .collect();
-        Ok(self.device.compute()?.build(&Source {
-            text: text.into(),
-            language: self.api.languages[0],
-            options: self.options.to_vec(),
-        })?)
+        let print = |(index, solved): (usize, &Solved)| print::source(&solved.kernel, &entry(index), self.dialect);
+        let text = kernels.iter().enumerate().map(print).collect::<String>().into();
+        let source = Source { text, language: self.dialect.language, options: self.options.to_vec() };
+        Ok(self.device.compute()?.build(&source)?)
     }
 
     /// Runs and checks one of the kernels that `program` was built from.
@@ -78,27 +74,23 @@ impl Target<'_> {
 
     /// The kernel as a `kernel` case that needs no other file.
     pub fn case(&self, Solved { kernel, output }: &Solved) -> String {
-        let api = self.api.name;
+        let key = self.dialect.key;
         let entry = entry(0);
         let items = kernel.items();
         let options = match self.options {
             [] => String::new(),
             options => format!(" options = {},", toml::Value::from(options.to_vec())),
         };
-        let launch = format!(
-            r#"entry = "{entry}", global = [{items}], local = [{}], args = ["o", "a"],{options}"#,
-            kernel.group_size
-        );
-        [
-            r#"op = "kernel""#.to_string(),
-            format!(r#"inputs.a = {{ type = "i32", values = {:?} }}"#, kernel.inputs),
-            format!(r#"inputs.o = {{ type = "i32", shape = [{items}], fill = 0 }}"#),
-            format!(r#"outputs.o = {{ type = "i32", values = {output:?} }}"#),
-            format!(
-                "kernel = {{ {launch} {api}_source = '''\n{}''' }}\n",
-                print::source(kernel, &entry, self.api.languages[0])
-            ),
-        ]
-        .join("\n")
+        let Kernel { inputs, group_size, .. } = kernel;
+        let source = print::source(kernel, &entry, self.dialect);
+        format!(
+            r#"op = "kernel"
+inputs.a = {{ type = "i32", values = {inputs:?} }}
+inputs.o = {{ type = "i32", shape = [{items}], fill = 0 }}
+outputs.o = {{ type = "i32", values = {output:?} }}
+kernel = {{ entry = "{entry}", global = [{items}], local = [{group_size}], args = ["o", "a"],{options} {key}_source = '''
+{source}''' }}
+"#
+        )
     }
 }

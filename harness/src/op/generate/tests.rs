@@ -2,7 +2,7 @@ use super::grow::grow;
 use super::interpret::{Solved, Undefined};
 use super::syntax::{Block, Expr, Kernel, Loop, Operator, Place, Statement};
 use super::{print, shrink};
-use crate::device::Language;
+use crate::language::OPENCL;
 
 fn solve(body: Block) -> Result<Vec<i32>, Undefined> {
     Solved::new(Kernel { group_size: 4, groups: 1, inputs: vec![i32::MAX], body }).map(|solved| solved.output)
@@ -20,7 +20,7 @@ fn shared(index: Expr) -> Place {
 fn seeds_keep_their_kernels() {
     let text: String = (0..32)
         .map(grow)
-        .map(|solved| format!("{}{:?}", print::source(&solved.kernel, "k", Language::OpenclC), solved.output))
+        .map(|solved| format!("{}{:?}", print::source(&solved.kernel, "k", &OPENCL), solved.output))
         .collect();
     assert_eq!(
         crate::tensor::sha256(text.as_bytes()),

@@ -177,7 +177,7 @@ fn step(port: &Port, bits: u64) -> f64 {
     if !element.is_float() {
         return port.quantisation.step();
     }
-    let magnitude = (bits & !element.sign_bit()).min(element.infinity() - 2);
+    let magnitude = (bits & !element.sign_bit()).min(element.largest() - 1);
     element.to_f64(magnitude + 1) - element.to_f64(magnitude)
 }
 

@@ -55,7 +55,7 @@ impl<'a> Inspector<'a> {
         let mut leaves = Vec::new();
         let mut like_poison = 0;
         for (number, piece) in results.chunks_mut(PIECE).enumerate() {
-            like_poison += lanes::settle_bytes(piece, self.task.layout(), POISONS[0]);
+            like_poison += lanes::make_canonical(piece, self.task.reference.result, POISONS[0]);
             leaves.extend(tree::level(piece));
             visit(number * PIECE, piece);
         }
@@ -64,7 +64,7 @@ impl<'a> Inspector<'a> {
 
     pub fn inspect(&self, inputs: &Range<u64>, results: &mut [u8]) -> Block {
         let mut checker = Checker::new(&self.task.reference, &self.task.inputs);
-        let width = self.task.layout().bytes();
+        let width = self.task.reference.result.size();
         let mut check = |offset: usize, piece: &[u8]| {
             by_width!(width, checker.add(inputs.start + (offset / width) as u64, bytemuck::cast_slice(piece)));
         };

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::fast::exact::{Exact, Run};
+use super::fast::exact::{self, Fill, Run};
 use super::fast::screen::{UNDECIDED, screen};
 use super::fast::{Estimator, Outlook, RUN};
 use super::inputs::Inputs;
@@ -27,25 +27,22 @@ pub struct Findings {
 /// Checks a block, piece by piece.
 pub struct Checker<'a> {
     judge: Judge<'a>,
-    exact: Option<Exact>,
+
     estimator: Option<Estimator>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(reference: &'a Reference, inputs: &'a Inputs) -> Self {
-        let consecutive = inputs.seed.is_none();
-        Self {
-            judge: Judge { reference, inputs, findings: Findings::default() },
-            exact: Exact::new(reference).filter(|_| consecutive),
-            estimator: Estimator::new(reference).filter(|_| consecutive),
-        }
+        let estimator = Estimator::new(reference).filter(|_| inputs.seed.is_none());
+        Self { judge: Judge { reference, inputs, findings: Findings::default() }, estimator }
     }
 
     /// `results` belong to the indices from `first` on, and have had their NaNs made equal.
     pub fn add<L: Lane>(&mut self, first: u64, results: &[L]) {
+        let exact = exact::method(self.judge.reference).filter(|_| self.judge.inputs.seed.is_none());
         for run in RangeDigests::cut(first..first + results.len() as u64, RUN as u64) {
             let results = &results[(run.start - first) as usize..(run.end - first) as usize];
-            match (self.exact, &mut self.estimator) {
+            match (exact, &mut self.estimator) {
                 (Some(exact), _) if results.len() == RUN => self.judge.against_exact(exact, run.start, results),
                 (_, Some(estimator)) if results.len() == RUN => {
                     self.judge.against_estimates(estimator, run.start, results)
@@ -70,19 +67,18 @@ impl<'a> Checker<'a> {
 
 /// The results that the reference gives for a block; `None` if one of them is unspecified.
 pub fn expected<L: Lane>(reference: &Reference, inputs: &Inputs, block: Range<u64>) -> Option<Vec<L>> {
-    let exact = Exact::new(reference).filter(|_| inputs.seed.is_none());
+    let exact = exact::method(reference).filter(|_| inputs.seed.is_none());
     let mut results = Vec::with_capacity((block.end - block.start) as usize);
     let mut whole = [L::zeroed(); RUN];
     for run in RangeDigests::cut(block, RUN as u64) {
-        match exact.filter(|_| run.end - run.start == RUN as u64) {
-            Some(exact) if exact.fill(reference, run.start as u32, &mut whole) == Run::Filled => {
-                results.extend_from_slice(&whole)
-            }
-            _ => {
-                for index in run {
-                    results.push(L::truncate(reference.expected(inputs.at(index))?));
-                }
-            }
+        if exact.is_some_and(|fill| {
+            run.end - run.start == RUN as u64 && fill(reference, run.start as u32, &mut whole) == Run::Filled
+        }) {
+            results.extend_from_slice(&whole);
+            continue;
+        }
+        for index in run {
+            results.push(L::truncate(reference.expected(inputs.at(index))?));
         }
     }
     Some(results)
@@ -115,9 +111,9 @@ impl Judge<'_> {
         }
     }
 
-    fn against_exact<L: Lane>(&mut self, exact: Exact, first: u64, results: &[L]) {
+    fn against_exact<L: Lane>(&mut self, fill: Fill<L>, first: u64, results: &[L]) {
         let mut expected = [L::zeroed(); RUN];
-        match exact.fill(self.reference, first as u32, &mut expected) {
+        match fill(self.reference, first as u32, &mut expected) {
             Run::Filled if results == expected => self.findings.tally.bins[0] += RUN as u64,
             Run::Unspecified => self.findings.tally.unspecified += RUN as u64,
             Run::Filled | Run::Mixed => self.each(first, results),

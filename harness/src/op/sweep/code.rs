@@ -1,14 +1,15 @@
 //! The device's source for a sweep.
 
-use super::inputs::Inputs;
 use super::reference::Subject;
+use super::verify::Task;
+use crate::device::Api;
 use crate::device::compute::Source;
-use crate::device::{Api, Language};
-use crate::math::{Format, Scalar};
+use crate::language::Dialect;
+use crate::tensor::ElementType;
 use crate::workload::source::Sources;
 
 const APPLY: &str = include_str!("../../../../kernels/sweep/apply.cl");
-const ARGUMENTS: [&str; 3] = ["x", "y", "z"];
+pub const ARGUMENTS: [&str; 3] = ["x", "y", "z"];
 
 /// The kernel in [`APPLY`].
 pub const ENTRY: &str = "sweep_blocks";
@@ -29,9 +30,14 @@ pub enum Action {
     Launch(String),
 }
 
-/// Whether this is one of the conversions that OpenCL has even without `fp16`.
-pub fn is_half_storage(name: &str) -> bool {
+fn is_half_storage(name: &str) -> bool {
     name.starts_with("vstore_half") || name == "vload_half"
+}
+
+/// The type in which a kernel holds an argument or a result of the function `name`. The half loads and stores
+/// hold a half as its bits, so they need no support for halves, and never flush one.
+pub fn variable_type(name: &str, element: ElementType) -> ElementType {
+    if element == ElementType::F16 && is_half_storage(name) { ElementType::U16 } else { element }
 }
 
 impl Action {
@@ -39,91 +45,68 @@ impl Action {
         Self::Statement(format!("sweep_out[sweep_at] = ({expression}\n);"))
     }
 
-    pub fn built_in(api: Language, name: &str, subject: Subject) -> Option<Self> {
-        let expression = match (api, subject) {
-            (Language::CudaCpp, Subject::Function(function, format)) => {
-                function.cuda(format, &ARGUMENTS[..function.arity])?
-            }
-            (Language::CudaCpp, Subject::Conversion(conversion)) => conversion.cuda("x")?,
-            (Language::CudaCpp, Subject::Integer(_, Format::F32)) if name == "ilogb" => "ilogbf(x)".into(),
-            (_, Subject::Integer(_, format))
-                if name == "ilogb" && (api, format) != (Language::CudaCpp, Format::F16) =>
-            {
-                "ilogb(x)".into()
-            }
-            (_, Subject::Integer(..)) => return None,
-            (_, Subject::Function(function, _)) => function.opencl(&ARGUMENTS[..function.arity]),
-            _ if name == "vload_half" => "vload_half(0, (const half *)&x)".into(),
-            _ if is_half_storage(name) => {
-                return Some(Self::Statement(format!("{name}(x, sweep_at, (GLOBAL half *)sweep_out);")));
-            }
-            _ => format!("{name}(x)"),
-        };
-        Some(Self::assign(&expression))
-    }
-}
-
-/// Writes sources for one API.
-pub struct Writer<'a> {
-    pub api: &'a Api,
-    /// Halves travel as their bits.
-    pub half_as_bits: bool,
-    pub arguments: &'a [Scalar],
-    pub inputs: &'a Inputs,
-}
-
-impl Writer<'_> {
-    /// The program that computes the results.
-    pub fn results(&self, code: &Code, result: Scalar) -> Source {
-        let text = match &code.action {
-            Action::Statement(statement) => self.applying(&code.source, statement, result),
-            Action::Launch(_) => code.source.clone(),
-        };
-        Sources::portable(text).for_api(self.api, code.options.clone())
-    }
-
-    /// The program that stores one argument, for a user's kernel to read.
-    pub fn argument(&self, place: usize) -> Source {
-        let statement = format!("sweep_out[sweep_at] = {};", ARGUMENTS[place]);
-        Sources::portable(self.applying("", &statement, self.arguments[place])).for_api(self.api, Vec::new())
-    }
-
-    fn applying(&self, source: &str, statement: &str, result: Scalar) -> String {
-        let mut body = String::new();
-        let mut shift = 0;
-        for (place, (&scalar, layout)) in self.arguments.iter().zip(&self.inputs.layouts).enumerate() {
-            let bits = match self.inputs.seed {
-                Some(_) => {
-                    format!("sweep_sample(sweep_seed, sweep_index, {place}, {}, {})", layout.bits, layout.fraction)
+    /// `None` if the language has no such function.
+    pub fn built_in(dialect: &Dialect, name: &str, subject: Subject) -> Option<Self> {
+        let types = subject.arguments();
+        let expression = match subject {
+            // The others come back through a pointer, so their case gives a `call`.
+            Subject::Integer(..) if name != "ilogb" => None,
+            Subject::Function(..) | Subject::Integer(..) => (dialect.call)(name, types[0], &ARGUMENTS[..types.len()]),
+            Subject::Conversion(conversion) => {
+                let store = (dialect.store_half)(conversion, "x", "sweep_at", "sweep_out");
+                if let Some(statement) = store.filter(|_| name.starts_with("vstore_half")) {
+                    return Some(Self::Statement(statement));
                 }
-                None => format!("(sweep_index >> {shift})"),
-            };
-            shift += layout.bits;
-            let spelt = self.spell(scalar);
-            let value = match spelt {
-                "half" => format!("as_half((ushort){bits})"),
-                "float" => format!("as_float((uint){bits})"),
-                "double" => format!("as_double({bits})"),
-                _ => format!("({spelt}){bits}"),
-            };
-            body += &format!("  const {spelt} {} = {value};\n", ARGUMENTS[place]);
-        }
-        let uses_half = self.arguments.iter().chain([&result]).any(|&scalar| self.spell(scalar) == "half");
-        format!(
-            "{}#define SWEEP_RESULT {}\n{APPLY}#line 1\n{source}\n\
-             FUNCTION void sweep_apply(GLOBAL SWEEP_RESULT *sweep_out, size_t sweep_at, ulong sweep_seed, ulong sweep_index) {{\n\
-             {body}  {} other, spare;\n  int n;\n  {statement}\n}}\n",
-            if uses_half { "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" } else { "" },
-            self.spell(result),
-            self.spell(self.arguments[0]),
-        )
+                (dialect.load_half)("x").filter(|_| name == "vload_half").or((dialect.convert)(conversion, 1, "x"))
+            }
+        };
+        expression.as_deref().map(Self::assign)
     }
+}
 
-    fn spell(&self, scalar: Scalar) -> &'static str {
-        match scalar {
-            _ if self.api.language() == Some(Language::CudaCpp) => scalar.cuda(),
-            Scalar::Float(Format::F16) if self.half_as_bits => "ushort",
-            _ => scalar.opencl(),
-        }
+/// The program that computes the results.
+pub fn results(task: &Task, api: &Api) -> Source {
+    let text = match &task.code.action {
+        Action::Statement(statement) => applying(task, &task.code.source, statement, task.reference.result),
+        Action::Launch(_) => task.code.source.clone(),
+    };
+    Sources::portable(text).for_api(api, task.code.options.clone())
+}
+
+/// The program that stores one argument, for a user's kernel to read.
+pub fn argument(task: &Task, api: &Api, place: usize) -> Source {
+    let statement = format!("sweep_out[sweep_at] = {};", ARGUMENTS[place]);
+    Sources::portable(applying(task, "", &statement, task.inputs.types[place])).for_api(api, Vec::new())
+}
+
+/// The text of a program that makes each input, and runs `statement` on it to store a `result`.
+fn applying(task: &Task, source: &str, statement: &str, result: ElementType) -> String {
+    let dialect = task.reference.dialect;
+    let variable = |element| variable_type(task.name, element);
+    let mut body = String::new();
+    let mut shift = 0;
+    for (place, &element) in task.inputs.types.iter().enumerate() {
+        let bits = match task.inputs.seed {
+            Some(_) => format!(
+                "sweep_sample(sweep_seed, sweep_index, {place}, {}, {})",
+                element.bits(),
+                element.fraction_bits()
+            ),
+            None => format!("(sweep_index >> {shift})"),
+        };
+        shift += element.bits();
+        let value = dialect.reinterpret(variable(element), &bits);
+        body += &format!("  const {} {} = {value};\n", dialect.type_name(variable(element)), ARGUMENTS[place]);
     }
+    let mut types = vec![variable(task.inputs.types[0]), variable(result)];
+    let first = dialect.type_name(types[0]);
+    let result = dialect.type_name(types[1]);
+    // `kernels/portable.h` has enabled doubles already.
+    types.retain(|element| *element != ElementType::F64);
+    format!(
+        "{}#define SWEEP_RESULT {result}\n{APPLY}#line 1\n{source}\n\
+         FUNCTION void sweep_apply(GLOBAL SWEEP_RESULT *sweep_out, size_t sweep_at, ulong sweep_seed, ulong sweep_index) {{\n\
+         {body}  {first} other, spare;\n  int n;\n  {statement}\n}}\n",
+        dialect.preamble(&types),
+    )
 }

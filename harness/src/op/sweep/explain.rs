@@ -5,24 +5,18 @@ use std::ops::Range;
 
 use super::block::Block;
 use super::check::SHOWN;
+use super::code::ARGUMENTS;
 use super::lanes;
 use super::reference::Subject;
 use super::rig::Rig;
 use super::verify::Task;
 use crate::attempt::{Fault, POISONS};
-use crate::math::{Bound, Scalar, Tolerance};
-use crate::tensor::ElementType;
-
-pub fn element(scalar: Scalar) -> ElementType {
-    let found = ElementType::ALL.into_iter().find(|element| element.to_string() == scalar.name());
-    found.expect("every scalar is an element type")
-}
+use crate::math::{Accuracy, Bound};
 
 /// The arguments at `index`, in decimal and hexadecimal.
 pub fn input(task: &Task, index: u64) -> String {
-    let arguments = task.reference.arguments.iter().zip(task.inputs.at(index)).zip(["x", "y", "z"]);
-    let shown: Vec<_> =
-        arguments.map(|((&scalar, bits), name)| format!("{name} = {}", element(scalar).show(bits))).collect();
+    let arguments = task.reference.arguments.iter().zip(task.inputs.at(index)).zip(ARGUMENTS);
+    let shown: Vec<_> = arguments.map(|((&element, bits), name)| format!("{name} = {}", element.show(bits))).collect();
     shown.join(", ")
 }
 
@@ -52,13 +46,13 @@ pub fn wrong(task: &Task, blocks: &BTreeMap<u64, Block>) -> String {
 fn example(task: &Task, index: u64, result: u64) -> String {
     let reference = &task.reference;
     let arguments = task.inputs.at(index);
-    let element = element(reference.subject.result());
+    let element = reference.result;
     let expected = reference.expected(arguments).map_or("anything".into(), |bits| element.show(bits));
     let remark = match reference.subject {
-        _ if result == task.layout().filled(POISONS[0]) => ", the poison: it was never written".into(),
+        _ if result == task.reference.result.filled(POISONS[0]) => ", the poison: it was never written".into(),
         Subject::Function(function, format) => {
             let values = reference.values(arguments);
-            let error = Tolerance::new(format, reference.bound).judge(function, values, format.decode(result)).error;
+            let error = Accuracy::new(format, reference.bound).judge(function, values, format.decode(result)).error;
             match reference.bound {
                 _ if function.is_prescribed(values) => ", and this result is prescribed".into(),
                 _ if !error.is_finite() || error == 0.0 => String::new(),
@@ -74,12 +68,11 @@ fn example(task: &Task, index: u64, result: u64) -> String {
 
 /// Two launches gave this block different digests. It is run with each poison once more, to see where.
 pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<String, Fault> {
-    let layout = task.layout();
-    let element = element(task.reference.subject.result());
+    let element = task.reference.result;
     let launch = |poison| {
         rig.compute(std::slice::from_ref(block), poison)?;
         rig.fetch(0, block, |results| {
-            lanes::settle_bytes(results, layout, poison);
+            lanes::make_canonical(results, element, poison);
             results.to_vec()
         })
     };
@@ -94,7 +87,7 @@ pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<String, Fa
         differing.len()
     )];
     lines.extend(differing.iter().take(SHOWN).map(|&(index, results)| match results.map(|bits| element.show(bits)) {
-        _ if results == POISONS.map(|poison| layout.filled(poison)) => {
+        _ if results == POISONS.map(|poison| element.filled(poison)) => {
             format!("  {}: never written", input(task, index))
         }
         [first, second] => format!("  {}: got {first}, then {second}", input(task, index)),

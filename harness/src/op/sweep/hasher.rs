@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lanes::Layout;
+use super::lanes::exponent_mask;
 use super::large::poison_on_device;
 use super::rig::Rig;
 use super::tree::{Digest, FAN_IN, PAGE};
@@ -11,7 +11,7 @@ use crate::attempt::{Fault, POISONS};
 use crate::device::Api;
 use crate::device::compute::{Argument, Launch, Program};
 use crate::device::memory::Buffer;
-use crate::tensor::random_bytes;
+use crate::tensor::{ElementType, random_bytes};
 use crate::workload::source::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/sweep/hash.cl");
@@ -21,22 +21,22 @@ const GROUP: usize = 64;
 pub struct Hasher<'a> {
     rig: &'a Rig<'a>,
     program: Arc<dyn Program>,
-    layout: Layout,
+    element: ElementType,
     levels: [Box<dyn Buffer>; 2],
 }
 
 impl<'a> Hasher<'a> {
     /// `None` unless it hashes a sample of every kind of page as the host does. The rig's slots must hold whole blocks.
-    pub fn checked(rig: &'a Rig, api: &Api, layout: Layout) -> Result<Option<Self>, Fault> {
+    pub fn checked(rig: &'a Rig, api: &Api, element: ElementType) -> Result<Option<Self>, Fault> {
         let program = rig.compute.build(&Sources::portable(SOURCE).for_api(api, Vec::new()))?;
         let leaves = rig.slots * rig.slot_bytes / FAN_IN;
         let levels = [rig.memory.allocate(leaves)?, rig.memory.allocate(leaves / FAN_IN)?];
-        let hasher = Self { rig, program, layout, levels };
+        let hasher = Self { rig, program, element, levels };
 
-        let mut sample = sample(layout);
+        let mut sample = sample(element);
         rig.memory.write(rig.results.buffer(), 0, bytemuck::cast_slice(&sample))?;
         let claimed = tree::root(&hasher.second_level(FAN_IN * PAGE)?);
-        lanes::settle_bytes(bytemuck::cast_slice_mut(&mut sample), layout, 0);
+        lanes::make_canonical(bytemuck::cast_slice_mut(&mut sample), element, 0);
         Ok((claimed == tree::block(bytemuck::cast_slice(&sample))).then_some(hasher))
     }
 
@@ -47,7 +47,7 @@ impl<'a> Hasher<'a> {
     }
 
     fn second_level(&self, length: usize) -> Result<Vec<u8>, Fault> {
-        let float_bits = if self.layout.fraction > 0 { self.layout.bits } else { 0 };
+        let float_bits = if self.element.is_float() { self.element.bits() } else { 0 };
         self.level(&*self.levels[0], self.rig.results.buffer(), length / PAGE, float_bits)?;
         self.level(&*self.levels[1], &*self.levels[0], length / PAGE / FAN_IN, 0)?;
         let mut digests = vec![0; length / FAN_IN / FAN_IN];
@@ -58,31 +58,24 @@ impl<'a> Hasher<'a> {
     fn level(&self, to: &dyn Buffer, from: &dyn Buffer, pages: usize, float_bits: u32) -> Result<(), Fault> {
         poison_on_device(self.rig.memory, to, pages * size_of::<Digest>(), POISONS[0])?;
         let group = rig::group(&*self.program, ENTRY, GROUP)?;
-        let [count, float_bits] = [pages as u32, float_bits].map(u32::to_le_bytes);
-        let launch = Launch {
-            entry: ENTRY,
-            global: &[pages.next_multiple_of(group)],
-            local: Some(&[group]),
-            offset: None,
-            arguments: &[
-                Argument::Buffer(to),
-                Argument::Buffer(from),
-                Argument::Value(&count),
-                Argument::Value(&float_bits),
-            ],
-        };
+        let count = (pages as u32).to_le_bytes();
+        let float_bits = float_bits.to_le_bytes();
+        let arguments =
+            &[Argument::Buffer(to), Argument::Buffer(from), Argument::Value(&count), Argument::Value(&float_bits)];
+        let global = &[pages.next_multiple_of(group)];
+        let launch = Launch { entry: ENTRY, global, local: Some(&[group]), offset: None, arguments };
         self.rig.compute.launch(&*self.program, &launch)?;
         Ok(())
     }
 }
 
 /// Pages that are random, full of NaNs and infinities, constant, and constant but for one bit.
-fn sample(layout: Layout) -> Vec<u64> {
+fn sample(element: ElementType) -> Vec<u64> {
     const WORDS: usize = PAGE / 8;
     let mut words = vec![0_u64; FAN_IN * WORDS];
     random_bytes(1, bytemuck::cast_slice_mut(&mut words));
-    let infinities = layout.infinity() * (u64::MAX / layout.mask());
-    let signs_and_ends = (layout.magnitude() + 2) * (u64::MAX / layout.mask());
+    let infinities = exponent_mask(element) * (u64::MAX / element.mask());
+    let signs_and_ends = (element.sign_bit() + 1) * (u64::MAX / element.mask());
     for (number, page) in words.chunks_mut(WORDS).enumerate() {
         let first = page[0];
         match number {

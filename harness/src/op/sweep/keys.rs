@@ -9,10 +9,11 @@ use super::code::Code;
 use super::inputs::Inputs;
 use super::reference::{INTEGER_FUNCTIONS, Reference, Subject};
 use super::{Side, Sweep, code, inputs};
-use crate::device::Language;
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::math::{Bound, Function, Scalar};
+use crate::language::{CUDA, Dialect, OPENCL};
+use crate::math::{Bound, Function};
 use crate::op::{Operation, OperationKeys};
+use crate::tensor::ElementType;
 use crate::text::suggest;
 
 const MAX_SAMPLES: u64 = 1 << 36;
@@ -77,12 +78,12 @@ impl OperationKeys for Keys {
         let subject = self.subject()?;
         let mut mistakes = Mistakes::default();
         let inputs = mistakes.note(self.inputs(subject));
-        let tables = [("opencl", Language::OpenclC, &self.opencl), ("cuda", Language::CudaCpp, &self.cuda)];
-        let sides = tables.into_iter().filter_map(|(api, language, keys)| {
+        let tables = [(&OPENCL, &self.opencl), (&CUDA, &self.cuda)];
+        let sides = tables.into_iter().filter_map(|(dialect, keys)| {
             let keys = keys.as_ref()?;
-            let reference = mistakes.note(keys.reference(api, language, subject));
-            let code = mistakes.note(keys.code(api, language, &self.function, subject, files));
-            Some(Side { language, reference: reference?, code: code?? })
+            let reference = mistakes.note(keys.reference(dialect, subject));
+            let code = mistakes.note(keys.code(dialect, &self.function, subject, files));
+            Some(Side { reference: reference?, code: code??, always_flushes: keys.flush })
         });
         let sides: Vec<_> = sides.collect();
         mistakes.finish()?;
@@ -99,14 +100,15 @@ impl OperationKeys for Keys {
 
 impl Keys {
     fn subject(&self) -> Result<Subject, Mistake> {
-        let argument = Scalar::named(&self.argument).ok_or_else(|| {
+        // Functions and their types are those of OpenCL C, in every language.
+        let argument = OPENCL.types().find(|element| element.name() == self.argument).ok_or_else(|| {
             Mistake::new("type", format!("unknown type `{}`", self.argument))
-                .help(suggest(&self.argument, Scalar::all().map(Scalar::name)))
+                .help(suggest(&self.argument, OPENCL.types().map(ElementType::name)))
         })?;
         Subject::named(&self.function, argument).ok_or_else(|| {
             let functions = Function::all().iter().map(|function| function.name);
             let others = INTEGER_FUNCTIONS.iter().map(|function| function.name);
-            let names = functions.chain(others).filter(|_| argument.format().is_some());
+            let names = functions.chain(others).filter(|_| argument.is_float());
             Mistake::new("function", format!("there is no reference for `{}` of {}", self.function, self.argument))
                 .help(suggest(&self.function, names.chain(["convert_float_rtz", "convert_int_sat_rte"])))
         })
@@ -114,7 +116,7 @@ impl Keys {
 
     fn inputs(&self, subject: Subject) -> Result<Inputs, Mistake> {
         let types = subject.arguments();
-        let bits: u32 = types.iter().map(|scalar| scalar.bits()).sum();
+        let bits: u32 = types.iter().map(|element| element.bits()).sum();
         let first = |count| std::iter::once(0..count).collect();
         let ranges = match (self.samples, &self.ranges) {
             (Some(_), Some(_)) => return Err(Mistake::new("ranges", "give `ranges` or `samples`, not both")),
@@ -133,7 +135,7 @@ impl Keys {
 }
 
 /// The indices, of `bits` bits, whose last argument lies in one of `ranges`.
-fn indices(ranges: &[[f64; 2]], last: Scalar, bits: u32) -> Result<Vec<Range<u64>>, Mistake> {
+fn indices(ranges: &[[f64; 2]], last: ElementType, bits: u32) -> Result<Vec<Range<u64>>, Mistake> {
     let mut all = Vec::new();
     for (number, &[least, greatest]) in ranges.iter().enumerate() {
         let found = inputs::between(last, least, greatest);
@@ -141,21 +143,19 @@ fn indices(ranges: &[[f64; 2]], last: Scalar, bits: u32) -> Result<Vec<Range<u64
             let message = format!("no {} lies from {least} to {greatest}", last.name());
             return Err(Mistake::new(format!("ranges.{number}"), message));
         }
-        all.extend(
-            found.into_iter().map(|range| range.start << (bits - last.bits())..range.end << (bits - last.bits())),
-        );
+        let shift = bits - last.bits();
+        all.extend(found.into_iter().map(|range| range.start << shift..range.end << shift));
     }
     if all.is_empty() { Err(Mistake::new("ranges", "there is no range, so nothing would be checked")) } else { Ok(all) }
 }
 
 impl ApiKeys {
-    fn reference(&self, api: &str, language: Language, subject: Subject) -> Result<Reference, Mistake> {
-        let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{api}.{key}"), message));
+    fn reference(&self, dialect: &'static Dialect, subject: Subject) -> Result<Reference, Mistake> {
+        let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{}.{key}", dialect.key), message));
         let bound = match (self.ulp, self.absolute) {
             (Some(_), Some(_)) => return mistake("absolute", "give `ulp` or `absolute`, not both"),
             (None | Some(0.0), None) => Bound::Rounded,
-            (Some(ulp), None) if ulp > 0.0 && language == Language::CudaCpp => Bound::UlpFromRounded(ulp),
-            (Some(ulp), None) if ulp > 0.0 => Bound::Ulp(ulp),
+            (Some(ulp), None) if ulp > 0.0 => (dialect.rules.ulp)(ulp),
             (None, Some(limit)) if limit > 0.0 && limit.is_finite() => Bound::Absolute(limit),
             (Some(_), None) => return mistake("ulp", "a bound is 0 or more"),
             (None, Some(_)) => return mistake("absolute", "an absolute bound is finite and above 0"),
@@ -167,25 +167,15 @@ impl ApiKeys {
         if self.unbounded.is_some_and(|[least, greatest]| bound == Bound::Rounded || (least..=greatest).is_empty()) {
             return mistake("unbounded", "this is [least, greatest], and goes with `ulp` or `absolute`");
         }
-        let flush_denormals = self.flush;
-        let cuda = language == Language::CudaCpp;
-        let unbounded = self.unbounded;
-        Ok(Reference { flush_denormals, cuda, unbounded, ..Reference::new(subject, bound) })
+        Ok(Reference { dialect, unbounded: self.unbounded, ..Reference::new(subject, bound) })
     }
 
-    /// `None` if the API has no such built-in.
-    fn code(
-        &self,
-        api: &str,
-        language: Language,
-        name: &str,
-        subject: Subject,
-        files: &Files,
-    ) -> Result<Option<Code>, Mistake> {
-        let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{api}.{key}"), message));
+    /// `None` if the language has no such built-in.
+    fn code(&self, dialect: &Dialect, name: &str, subject: Subject, files: &Files) -> Result<Option<Code>, Mistake> {
+        let mistake = |key: &str, message: &str| Err(Mistake::new(format!("{}.{key}", dialect.key), message));
         let (key, source) = match (&self.file, &self.source) {
             (Some(_), Some(_)) => return mistake("file", "give `file` or `source`, not both"),
-            (Some(file), None) => ("file", Some(files.text(&format!("{api}.file"), file)?.to_string())),
+            (Some(file), None) => ("file", Some(files.text(&format!("{}.file", dialect.key), file)?.to_string())),
             (None, source) => ("source", source.clone()),
         };
         let action = match (&self.call, &self.entry, &source) {
@@ -194,7 +184,7 @@ impl ApiKeys {
             (None, None, Some(_)) => return mistake(key, "nothing uses this code; add `call` or `entry`"),
             (None, Some(entry), Some(_)) => Some(code::Action::Launch(entry.clone())),
             (Some(call), None, _) => Some(code::Action::assign(call)),
-            (None, None, None) => code::Action::built_in(language, name, subject),
+            (None, None, None) => code::Action::built_in(dialect, name, subject),
         };
         Ok(action.map(|action| Code { action, source: source.unwrap_or_default(), options: self.options.clone() }))
     }

@@ -1,9 +1,9 @@
-//! Elements as plain bits: their layout, and loops over them that vectorise at any width.
+//! Loops over elements as plain bits, which vectorise at any width.
 
 use bytemuck::Pod;
 use multiversion::multiversion;
 
-use crate::math::Scalar;
+use crate::tensor::{ElementType, FloatFormat};
 
 /// The unsigned integer that holds one element.
 pub trait Lane: Pod + Ord + Into<u64> + std::ops::BitAnd<Output = Self> {
@@ -35,65 +35,26 @@ macro_rules! by_width {
 }
 pub(super) use by_width;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Layout {
-    pub bits: u32,
-    /// The bits of the significand that are stored. An integer has none.
-    pub fraction: u32,
+/// The bits between the sign and the fraction. An integer has no fraction.
+pub fn exponent_mask(element: ElementType) -> u64 {
+    (element.sign_bit() - 1) >> element.fraction_bits() << element.fraction_bits()
 }
 
-impl Layout {
-    pub fn of(scalar: Scalar) -> Self {
-        let fraction = scalar.format().map_or(0, |format| format.precision() as u32 - 1);
-        Self { bits: scalar.bits(), fraction }
-    }
-
-    pub fn bytes(self) -> usize {
-        self.bits as usize / 8
-    }
-
-    pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits)
-    }
-
-    /// All but the sign.
-    pub fn magnitude(self) -> u64 {
-        self.mask() >> 1
-    }
-
-    /// A greater magnitude is a NaN, so for an integer this is the greatest.
-    pub fn infinity(self) -> u64 {
-        self.magnitude() >> self.fraction << self.fraction
-    }
-
-    pub fn nan(self) -> u64 {
-        self.infinity() | (1 << self.fraction >> 1)
-    }
-
-    pub fn canonical(self, bits: u64) -> u64 {
-        if bits & self.magnitude() > self.infinity() { self.nan() } else { bits }
-    }
-
-    /// An element whose every byte is `byte`.
-    pub fn filled(self, byte: u8) -> u64 {
-        u64::from_le_bytes([byte; 8]) & self.mask()
-    }
+/// Makes every NaN the same, and counts the elements whose every byte is `poison`.
+pub fn make_canonical(bytes: &mut [u8], element: ElementType, poison: u8) -> u32 {
+    by_width!(element.size(), canonical_lanes(bytemuck::cast_slice_mut(bytes), element, element.filled(poison)))
 }
 
-/// [`settle`] for elements of any width.
-pub fn settle_bytes(bytes: &mut [u8], layout: Layout, poison: u8) -> u32 {
-    by_width!(layout.bytes(), settle(bytemuck::cast_slice_mut(bytes), layout, layout.filled(poison)))
-}
-
-/// Makes every NaN the same, and counts the elements that equal `poison`.
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
-fn settle<L: Lane>(elements: &mut [L], layout: Layout, poison: u64) -> u32 {
-    let [magnitude, infinity, nan, poison] =
-        [layout.magnitude(), layout.infinity(), layout.nan(), poison].map(L::truncate);
+fn canonical_lanes<L: Lane>(elements: &mut [L], element: ElementType, poison: u64) -> u32 {
+    let magnitude = L::truncate(element.sign_bit() - 1);
+    let last_number = L::truncate(element.format().map_or(element.sign_bit(), FloatFormat::first_nan) - 1);
+    let nan = L::truncate(element.quiet_nan());
+    let poison = L::truncate(poison);
     let mut poisoned = 0_u32;
     for element in elements {
         poisoned = poisoned.wrapping_add(u32::from(*element == poison));
-        *element = if *element & magnitude > infinity { nan } else { *element };
+        *element = if *element & magnitude > last_number { nan } else { *element };
     }
     poisoned
 }
@@ -109,18 +70,19 @@ mod tests {
 
     #[test]
     fn only_nans_change_and_poison_is_none() {
-        for scalar in Scalar::all() {
-            let layout = Layout::of(scalar);
-            let poisons = crate::attempt::POISONS.map(|poison| layout.filled(poison));
-            let edges = [0, layout.infinity(), layout.infinity() + 1, layout.mask()];
+        for element in ElementType::ALL {
+            let poisons = crate::attempt::POISONS.map(|poison| element.filled(poison));
+            let edges = [0, exponent_mask(element), exponent_mask(element) + 1, element.mask()];
             for bits in edges.into_iter().chain(poisons) {
-                let expected = if scalar.value(bits).is_nan() { layout.nan() } else { bits };
-                assert_eq!(layout.canonical(bits), expected, "{scalar:?} {bits:#x}");
+                let expected = if element.to_f64(bits).is_nan() { element.quiet_nan() } else { bits };
+                let mut word = [bits];
+                make_canonical(bytemuck::cast_slice_mut(&mut word), element, 0);
+                assert_eq!([element.canonical(bits), word[0]], [expected; 2], "{element} {bits:#x}");
             }
-            assert!(poisons.iter().all(|&bits| scalar.value(bits).is_finite()));
+            assert!(poisons.iter().all(|&bits| element.to_f64(bits).is_finite()));
         }
         let mut floats = [0xffc0_0001_u32, 0xff80_0000, 7, 7];
-        assert_eq!(settle(&mut floats, Layout { bits: 32, fraction: 23 }, 7), 2);
+        assert_eq!(canonical_lanes(&mut floats, ElementType::F32, 7), 2);
         assert_eq!(floats, [0x7fc0_0000, 0xff80_0000, 7, 7]);
     }
 }

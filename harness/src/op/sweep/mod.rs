@@ -31,9 +31,9 @@ use reference::{Reference, Subject};
 
 use super::Operation;
 use crate::attempt::{Attempt, Fault, Golden};
-use crate::device::{Api, Device, DeviceInfo, Language, Nature, Needs};
-use crate::math::{Bound, Format, Scalar};
-use crate::tensor::Digests;
+use crate::device::{Api, Device, Nature, Needs};
+use crate::math::Bound;
+use crate::tensor::{Digests, ElementType};
 
 /// What digests and goldens call the one output.
 const OUTPUT: &str = "results";
@@ -51,29 +51,22 @@ struct Sweep {
     sides: Vec<Side>,
 }
 
-/// The sweep on one API.
+/// The sweep in one language.
 struct Side {
-    language: Language,
     code: Code,
     reference: Reference,
+    /// The case allows denormals to be flushed, whatever the device claims.
+    always_flushes: bool,
 }
 
 impl Sweep {
     fn side(&self, api: &Api) -> Option<&Side> {
-        self.sides.iter().find(|side| api.languages.contains(&side.language))
+        self.sides.iter().find(|side| side.reference.dialect.is_for(api))
     }
 
-    fn has_type(&self, format: Format) -> bool {
-        [self.subject.arguments()[0], self.subject.result()].contains(&Scalar::Float(format))
-    }
-
-    fn may_flush(&self, language: Language, device: &DeviceInfo) -> bool {
-        let format = match self.subject {
-            Subject::Function(_, format) | Subject::Integer(_, format) => format,
-            Subject::Conversion(_) if self.has_type(Format::F32) => Format::F32,
-            Subject::Conversion(_) => return false,
-        };
-        language == Language::OpenclC && format != Format::F64 && !device.has(&format!("fp{}_denormals", format.bits()))
+    /// The types in which the kernel holds the first argument and the result.
+    fn variable_types(&self) -> [ElementType; 2] {
+        [self.inputs.types[0], self.subject.result()].map(|element| code::variable_type(&self.name, element))
     }
 
     fn block_digest<L: Lane>(&self, block: std::ops::Range<u64>) -> Option<tree::Digest> {
@@ -90,14 +83,10 @@ impl Sweep {
 
 impl Operation for Sweep {
     fn needs(&self, api: &Api) -> Option<Needs> {
-        let language = self.side(api)?.language;
-        let mut needs = Needs { exclusive: self.inputs.count() >= EXCLUSIVE_INPUTS, ..Needs::compiler(language) };
-        if language == Language::OpenclC {
-            let half = self.has_type(Format::F16) && !code::is_half_storage(&self.name);
-            let types = [("int64", true), ("fp16", half), ("fp64", self.has_type(Format::F64))];
-            types.into_iter().filter(|(_, needed)| *needed).for_each(|(name, _)| needs.add_capability(name));
-        }
-        Some(needs)
+        let [argument, result] = self.variable_types();
+        // The inputs' indices have 64 bits.
+        let needs = self.side(api)?.reference.dialect.needs(&[argument, result, ElementType::U64], &[]);
+        Some(Needs { exclusive: self.inputs.count() >= EXCLUSIVE_INPUTS, ..needs })
     }
 
     fn uses_golden(&self) -> bool {
@@ -105,7 +94,7 @@ impl Operation for Sweep {
     }
 
     fn reference_digests(&self) -> Option<Result<Digests, Fault>> {
-        let width = self.subject.result().bits() / 8;
+        let width = self.subject.result().size();
         let blocks = self.inputs.blocks().into_par_iter();
         let digests: Option<Vec<_>> = blocks.map(|block| by_width!(width, self.block_digest(block))).collect();
         let unspecified = || Fault::Error(format!("some results of {} are unspecified; remove `golden`", self.name));
@@ -114,9 +103,12 @@ impl Operation for Sweep {
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         let side = self.side(attempt.api).ok_or_else(|| Fault::Error("no sweep for this API".into()))?;
-        let mut reference = side.reference.clone();
-        reference.flush_denormals |= self.may_flush(side.language, attempt.device);
-        if reference.flush_denormals {
+        let rules = &side.reference.dialect.rules;
+        let [flush_arguments, flush_result] = self.variable_types().map(|element| {
+            element.is_float() && (side.always_flushes || rules.may_flush(element, attempt.device, &side.code.options))
+        });
+        let reference = Reference { flush_arguments, flush_result, ..side.reference.clone() };
+        if reference.may_flush() {
             attempt.note("denormals may be flushed");
         }
         if self.golden && !reference.allows_only_the_golden() {

@@ -1,13 +1,15 @@
 //! What a sweep's results should be: the correctly rounded reference, one element at a time.
 
-use super::lanes::Layout;
+use crate::language::opencl::{conversion_named, half_storage_named};
+use crate::language::{Dialect, OPENCL};
 use crate::math;
-use crate::math::{Bound, Conversion, Format, Function, Scalar, Tolerance};
+use crate::math::{Accuracy, Bound, Conversion, Function};
+use crate::tensor::{ElementType, FloatFormat};
 
 /// The bits of each argument; those that a function does not take are zero.
 pub type Arguments = [u64; 3];
 
-const INT: Scalar = Scalar::Signed(32);
+const INT: ElementType = ElementType::I32;
 
 /// An absolute error is counted in this many parts of its bound, which fills the histogram's bins.
 pub const PARTS_OF_ABSOLUTE: f64 = 16.0;
@@ -15,8 +17,8 @@ pub const PARTS_OF_ABSOLUTE: f64 = 16.0;
 /// Something that can be swept.
 #[derive(Clone, Copy, Debug)]
 pub enum Subject {
-    Function(&'static Function, Format),
-    Integer(&'static IntegerFunction, Format),
+    Function(&'static Function, FloatFormat),
+    Integer(&'static IntegerFunction, FloatFormat),
     Conversion(Conversion),
 }
 
@@ -40,25 +42,15 @@ pub const INTEGER_FUNCTIONS: &[IntegerFunction] = &[
         monotonic: true,
         exact: |x| x.is_finite().then(|| math::reference::frexp(x).1),
     },
-    IntegerFunction {
-        name: "lgamma_sign",
-        monotonic: false,
-        exact: |x| match x {
-            _ if x > 0.0 => Some(1),
-            _ if !x.is_finite() || x.floor() == x => None,
-            _ => Some(if x.floor() as i64 % 2 == 0 { 1 } else { -1 }),
-        },
-    },
+    IntegerFunction { name: "lgamma_sign", monotonic: false, exact: math::reference::gamma_sign },
 ];
 
 impl Subject {
-    pub fn named(name: &str, argument: Scalar) -> Option<Self> {
-        let conversion = match (name.strip_prefix("vstore_half"), argument.format()) {
-            (Some(mode), Some(Format::F32 | Format::F64)) => {
-                Conversion::named(&format!("convert_half{mode}"), argument)
-            }
-            (_, Some(Format::F16)) if name == "vload_half" => Conversion::named("convert_float", argument),
-            _ => Conversion::named(name, argument),
+    pub fn named(name: &str, argument: ElementType) -> Option<Self> {
+        let conversion = match name {
+            "vload_half" => half_storage_named(name, ElementType::F32).filter(|load| load.from == argument),
+            _ if name.starts_with("vstore_half") => half_storage_named(name, argument),
+            _ => conversion_named(name, argument),
         };
         conversion.map(Self::Conversion).or_else(|| {
             let format = argument.format()?;
@@ -68,18 +60,18 @@ impl Subject {
         })
     }
 
-    pub fn arguments(self) -> Vec<Scalar> {
+    pub fn arguments(self) -> Vec<ElementType> {
         match self {
-            Self::Function(function, format) if function.takes_int() => vec![Scalar::Float(format), INT],
-            Self::Function(function, format) => vec![Scalar::Float(format); function.arity],
-            Self::Integer(_, format) => vec![Scalar::Float(format)],
+            Self::Function(function, format) if function.takes_int() => vec![format.into(), INT],
+            Self::Function(function, format) => vec![format.into(); function.arity],
+            Self::Integer(_, format) => vec![format.into()],
             Self::Conversion(conversion) => vec![conversion.from],
         }
     }
 
-    pub fn result(self) -> Scalar {
+    pub fn result(self) -> ElementType {
         match self {
-            Self::Function(_, format) => Scalar::Float(format),
+            Self::Function(_, format) => format.into(),
             Self::Integer(..) => INT,
             Self::Conversion(conversion) => conversion.to,
         }
@@ -95,34 +87,55 @@ pub enum Verdict {
 }
 
 /// A subject, with all that decides whether a result is right on one device.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Reference {
     pub subject: Subject,
-    pub arguments: Vec<Scalar>,
+    pub arguments: Vec<ElementType>,
+    pub result: ElementType,
     pub bound: Bound,
-    pub flush_denormals: bool,
-    /// Selects CUDA's rule for overflow and for converting NaN, over OpenCL's.
-    pub cuda: bool,
+    /// The language whose rules hold.
+    pub dialect: &'static Dialect,
+    /// Denormal arguments may count as zeros.
+    pub flush_arguments: bool,
+    /// A denormal result may become zero.
+    pub flush_result: bool,
     /// Where the first argument lies in this range, no bound holds.
     pub unbounded: Option<[f64; 2]>,
 }
 
 impl Reference {
+    /// With the rules by which goldens are made: OpenCL C's, and no flushing.
     pub fn new(subject: Subject, bound: Bound) -> Self {
-        Self { subject, arguments: subject.arguments(), bound, flush_denormals: false, cuda: false, unbounded: None }
+        let arguments = subject.arguments();
+        let result = subject.result();
+        let dialect = &OPENCL;
+        Self {
+            subject,
+            arguments,
+            result,
+            bound,
+            dialect,
+            flush_arguments: false,
+            flush_result: false,
+            unbounded: None,
+        }
     }
 
-    /// All but the subject.
+    /// Everything but the subject, for the store's key.
     pub fn rules(&self) -> impl std::fmt::Debug {
-        let Self { subject: _, arguments, bound, flush_denormals, cuda, unbounded } = self;
-        (arguments, bound, flush_denormals, cuda, unbounded)
+        let Self { subject: _, arguments, result, bound, dialect, flush_arguments, flush_result, unbounded } = self;
+        (arguments, result, bound, dialect.language, flush_arguments, flush_result, unbounded)
     }
 
-    /// Goldens hold the correctly rounded results by OpenCL's rules.
+    pub fn may_flush(&self) -> bool {
+        self.flush_arguments || self.flush_result
+    }
+
+    /// Whether a golden's results are the only right ones. Languages differ in how they convert NaN.
     pub fn allows_only_the_golden(&self) -> bool {
-        let nan = [Layout::of(self.arguments[0]).nan(); 3];
+        let nan = [self.arguments[0].quiet_nan(); 3];
         let same_rules = self.expected(nan) == Self::new(self.subject, self.bound).expected(nan);
-        self.bound == Bound::Rounded && !self.flush_denormals && same_rules
+        self.bound == Bound::Rounded && !self.may_flush() && same_rules
     }
 
     /// The bits of the correctly rounded result, with every NaN the same.
@@ -130,10 +143,9 @@ impl Reference {
         let bits = match self.subject {
             Subject::Function(function, format) => format.encode(function.exact(self.values(arguments), format)),
             Subject::Integer(function, format) => INT.wrap((function.exact)(format.decode(arguments[0]))?.into()),
-            Subject::Conversion(conversion) if self.cuda => conversion.apply_cuda(arguments[0])?,
-            Subject::Conversion(conversion) => conversion.apply(arguments[0])?,
+            Subject::Conversion(conversion) => (self.dialect.rules.converted)(conversion, arguments[0])?,
         };
-        Some(Layout::of(self.subject.result()).canonical(bits))
+        Some(self.result.canonical(bits))
     }
 
     /// `result` must have had its NaN made canonical.
@@ -143,12 +155,12 @@ impl Reference {
         };
         let values = self.values(arguments);
         let unbounded = self.unbounded.is_some_and(|[least, greatest]| (least..=greatest).contains(&values[0]));
-        let tolerance = Tolerance {
-            flush_denormals: self.flush_denormals,
-            overflow_within_bound: !self.cuda,
-            ..Tolerance::new(format, if unbounded { Bound::Ulp(f64::INFINITY) } else { self.bound })
+        let accuracy = Accuracy {
+            flush_denormals: self.flush_result,
+            overflow_within_bound: self.dialect.rules.overflow_within_bound,
+            ..Accuracy::new(format, if unbounded { Bound::Ulp(f64::INFINITY) } else { self.bound })
         };
-        let judgement = tolerance.judge(function, values, format.decode(result));
+        let judgement = accuracy.judge(function, values, format.decode(result));
         match self.bound {
             // C leaves it open whether a signalling NaN is ignored where a quiet one is, as in `fmax`.
             _ if !judgement.accepted && format.decode(result).is_nan() && self.signals(arguments) => {
@@ -164,30 +176,27 @@ impl Reference {
     }
 
     fn signals(&self, arguments: Arguments) -> bool {
-        let signalling =
-            |layout: Layout, bits| (layout.infinity() + 1..layout.nan()).contains(&(bits & layout.magnitude()));
-        self.arguments.iter().zip(arguments).any(|(&scalar, bits)| signalling(Layout::of(scalar), bits))
+        let is_signalling =
+            |element: &ElementType, bits| element.format().is_some_and(|format| format.is_signalling_nan(bits));
+        self.arguments.iter().zip(arguments).any(|(element, bits)| is_signalling(element, bits))
     }
 
     fn judge_exactly(&self, argument: u64, result: u64) -> Verdict {
         let Some(expected) = self.expected([argument, 0, 0]) else { return Verdict::Unspecified };
         let from = self.arguments[0];
-        let to = self.subject.result();
-        let is_flushed = |scalar: Scalar, bits| {
-            self.flush_denormals && scalar == Scalar::Float(Format::F32) && Format::F32.is_denormal(scalar.value(bits))
-        };
         let from_zero = |zero| self.expected([zero, 0, 0]).is_none_or(|expected| expected == result);
+        let underflows = || matches!(self.subject, Subject::Conversion(conversion) if conversion.underflows(argument));
         let right = result == expected
-            || is_flushed(from, argument) && (from_zero(0) || from_zero(1 << 31))
-            || is_flushed(to, expected) && to.value(result) == 0.0;
+            || self.flush_arguments && from.is_denormal(argument) && (from_zero(0) || from_zero(from.sign_bit()))
+            || self.flush_result && underflows() && self.result.to_f64(result) == 0.0;
         if right { Verdict::Right(0.0) } else { Verdict::Wrong }
     }
 
     pub fn values(&self, arguments: Arguments) -> math::Arguments {
         let mut values = [0.0; 3];
-        for ((value, scalar), bits) in values.iter_mut().zip(&self.arguments).zip(arguments) {
+        for ((value, element), bits) in values.iter_mut().zip(&self.arguments).zip(arguments) {
             // The references answer a signalling NaN with NaN, even where a result is prescribed.
-            let exact = scalar.value(bits);
+            let exact = element.to_f64(bits);
             *value = if exact.is_nan() { f64::NAN.copysign(exact) } else { exact };
         }
         values

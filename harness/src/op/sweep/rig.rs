@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::code;
-use super::code::{Action, Writer};
+use super::code::Action;
 use super::large::{LargeBuffer, Staging};
 use super::verify::Task;
 use crate::attempt::Fault;
 use crate::device::compute::{Argument, Compute, Launch, Program};
 use crate::device::memory::{Buffer, Memory};
-use crate::device::{Device, DeviceInfo, Nature};
+use crate::device::{Api, Device, DeviceInfo, Nature};
 
 const MAX_SLOTS: usize = 256;
 const GROUP: usize = 256;
@@ -39,39 +39,28 @@ pub struct Rig<'a> {
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(
-        task: &'a Task,
-        device: &'a dyn Device,
-        api: &crate::device::Api,
-        info: &DeviceInfo,
-    ) -> Result<Self, Fault> {
+    pub fn new(task: &'a Task, device: &'a dyn Device, api: &Api, info: &DeviceInfo) -> Result<Self, Fault> {
         let memory = device.memory()?;
         let compute = device.compute()?;
         let blocks = task.inputs.blocks();
-        let layouts = &task.inputs.layouts;
-        let writer = Writer {
-            api,
-            half_as_bits: code::is_half_storage(task.name),
-            arguments: &task.reference.arguments,
-            inputs: &task.inputs,
-        };
-        let program = compute.build(&writer.results(task.code, task.reference.subject.result()))?;
+        let types = &task.inputs.types;
+        let program = compute.build(&code::results(task, api))?;
         let entry = match &task.code.action {
             Action::Launch(entry) => Some(entry.as_str()),
             Action::Statement(_) => None,
         };
-        let buffered = if entry.is_some() { &layouts[..] } else { &[] };
+        let buffered = if entry.is_some() { &types[..] } else { &[] };
 
         let longest = blocks.iter().map(|block| block.end - block.start).max().unwrap_or(1);
         let slot_length = (longest as usize).next_multiple_of(GROUP * PER_ITEM);
-        let element_bytes = task.layout().bytes();
-        let all_bytes = element_bytes + buffered.iter().map(|layout| layout.bytes()).sum::<usize>();
+        let element_bytes = task.reference.result.size();
+        let all_bytes = element_bytes + buffered.iter().map(|element| element.size()).sum::<usize>();
         let slots = (batch_bytes(info) / (slot_length * all_bytes)).clamp(1, MAX_SLOTS.min(blocks.len()));
 
         let mut arguments = Vec::new();
-        for (place, layout) in buffered.iter().enumerate() {
-            let buffer = memory.allocate(slots * slot_length * layout.bytes())?;
-            arguments.push((compute.build(&writer.argument(place))?, buffer));
+        for (place, element) in buffered.iter().enumerate() {
+            let buffer = memory.allocate(slots * slot_length * element.size())?;
+            arguments.push((compute.build(&code::argument(task, api, place))?, buffer));
         }
         let slot_bytes = slot_length * element_bytes;
         Ok(Self {
@@ -118,18 +107,11 @@ impl<'a> Rig<'a> {
     fn apply(&self, program: &dyn Program, out: &dyn Buffer, slots: usize) -> Result<Duration, Fault> {
         let seed = self.seed.to_le_bytes();
         let slot_length = (self.slot_length as u32).to_le_bytes();
-        let launch = Launch {
-            entry: code::ENTRY,
-            global: &[self.slot_length / self.per_item, slots],
-            local: Some(&[group(program, code::ENTRY, GROUP)?, 1]),
-            offset: None,
-            arguments: &[
-                Argument::Buffer(out),
-                Argument::Buffer(&*self.table),
-                Argument::Value(&seed),
-                Argument::Value(&slot_length),
-            ],
-        };
+        let table = Argument::Buffer(&*self.table);
+        let arguments = &[Argument::Buffer(out), table, Argument::Value(&seed), Argument::Value(&slot_length)];
+        let global = &[self.slot_length / self.per_item, slots];
+        let local = &[group(program, code::ENTRY, GROUP)?, 1];
+        let launch = Launch { entry: code::ENTRY, global, local: Some(local), offset: None, arguments };
         Ok(self.compute.launch(program, &launch)?)
     }
 

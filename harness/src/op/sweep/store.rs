@@ -21,9 +21,10 @@ use super::verify::Task;
 const KEPT_PER_BLOCK: usize = 8;
 
 /// The source of everything that makes a sweep's inputs or judges its results.
-static JUDGING_CODE: [Dir; 4] = [
+static JUDGING_CODE: [Dir; 5] = [
     include_dir!("$CARGO_MANIFEST_DIR/harness/src/tensor"),
     include_dir!("$CARGO_MANIFEST_DIR/harness/src/math"),
+    include_dir!("$CARGO_MANIFEST_DIR/harness/src/language"),
     include_dir!("$CARGO_MANIFEST_DIR/harness/src/op/sweep"),
     include_dir!("$CARGO_MANIFEST_DIR/kernels/sweep"),
 ];

@@ -40,12 +40,12 @@ pub fn record(
     let worst = (tally.worst.ulps > 0.0).then(|| WorstError {
         error: tally.worst.ulps.min(f64::MAX),
         input: explain::input(task, tally.worst.index),
-        result: explain::element(task.reference.subject.result()).show(tally.worst.result),
+        result: task.reference.result.show(tally.worst.result),
     });
     attempt.evidence.sweep = Some(Box::new(Sweep {
         inputs: tally.total(),
         checked_on_host: blocks.values().filter(|block| block.checked).map(|block| block.tally.total()).sum(),
-        bytes: tally.total() * task.layout().bytes() as u64,
+        bytes: tally.total() * task.reference.result.size() as u64,
         unit,
         worst,
         histogram,
@@ -68,7 +68,7 @@ fn range_digests(task: &Task, blocks: &BTreeMap<u64, Block>) -> RangeDigests {
     }
     let arguments = task.reference.arguments.iter().filter(|_| inputs.seed.is_none());
     RangeDigests {
-        arguments: arguments.map(|scalar| scalar.name().into()).collect(),
+        arguments: arguments.map(|element| element.name().into()).collect(),
         covered: inputs.ranges.clone(),
         span,
         digests,

@@ -10,7 +10,6 @@ use super::block::{Block, Inspector};
 use super::code::Code;
 use super::hasher::Hasher;
 use super::inputs::{BLOCK, Inputs};
-use super::lanes::Layout;
 use super::reference::Reference;
 use super::rig::Rig;
 use super::store::Store;
@@ -31,13 +30,6 @@ pub struct Task<'a> {
     pub inputs: Inputs,
     pub code: &'a Code,
     pub hash_on_device: bool,
-}
-
-impl Task<'_> {
-    /// Of the results.
-    pub fn layout(&self) -> Layout {
-        Layout::of(self.reference.subject.result())
-    }
 }
 
 /// Where the time went.
@@ -83,7 +75,7 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     };
     let recognisable = !store.is_empty() || matches!(attempt.golden, Golden::Expected(_));
     if task.hash_on_device && recognisable && blocks.iter().any(is_whole) {
-        match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.api, task.layout())) {
+        match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.api, task.reference.result)) {
             Ok(hasher) => (verifier.disagreed, verifier.hasher) = (hasher.is_none(), hasher),
             Err(Fault::Wrong(why) | Fault::Error(why)) => {
                 attempt.note(format!("the device cannot hash: {}", crate::text::abridged(&why, 200)))
@@ -180,7 +172,7 @@ impl Verifier<'_> {
         let Self { rig, inspector, phases, .. } = self;
         let inspect = |results: &mut [u8]| {
             let length = batch.len() * rig.slot_bytes;
-            let element_size = task.layout().bytes();
+            let element_size = task.reference.result.size();
             let whole = rig.results.hand_over(attempt, results, length, element_size, POISONS[0]);
             whole.map(|()| inspector.inspect(block, results))
         };

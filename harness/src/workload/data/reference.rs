@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::Data;
 use crate::attempt::Fault;
 use crate::keys::Mistake;
-use crate::math::{Format, Function};
-use crate::tensor::{ElementType, Tensor};
+use crate::math::Function;
+use crate::tensor::{ElementType, FloatFormat, Tensor};
 use crate::text::suggest;
 
 /// A function that the host applies to inputs.
@@ -24,7 +24,7 @@ type Combine = fn(i128, i128) -> i128;
 
 #[derive(Clone, Copy, Debug)]
 enum Rule {
-    Real(&'static Function, Format),
+    Real(&'static Function, FloatFormat),
     Whole(Combine),
     Copy,
     Reverse,
@@ -112,13 +112,8 @@ impl ReferenceKeys {
     }
 
     fn rule(&self, element: ElementType) -> Result<Rule, String> {
-        let format = match element {
-            ElementType::F16 => Format::F16,
-            ElementType::F32 => Format::F32,
-            _ => Format::F64,
-        };
         let mut rules = ON_ONE_TENSOR.to_vec();
-        if element.is_float() {
+        if let Some(format) = element.format() {
             rules.extend(Function::all().iter().map(|function| (function.name, Rule::Real(function, format))));
         } else {
             rules.extend(ON_INTEGERS.map(|(name, combine)| (name, Rule::Whole(combine))));
@@ -152,11 +147,12 @@ impl Reference {
         let first = &arguments[0];
         let count = shape.iter().product::<usize>();
         let whole = |tensor: &Tensor, index: usize| tensor.element.to_i128(tensor.bits(index % tensor.len()));
-        let mut totals = (0i128, -0f64);
+        let mut whole_total = 0i128;
+        let mut real_total = -0.0;
         let mut running_total = |index: usize, restart: bool| {
-            let (wholes, reals) = if restart { (0, -0.0) } else { totals };
-            totals = (wholes.wrapping_add(whole(first, index)), reals + first.value(index));
-            if element.is_float() { element.round(totals.1) } else { totals.0 as u64 }
+            whole_total = whole(first, index).wrapping_add(if restart { 0 } else { whole_total });
+            real_total = first.value(index) + if restart { -0.0 } else { real_total };
+            if element.is_float() { element.round(real_total) } else { whole_total as u64 }
         };
         Ok(match self.rule {
             Rule::Real(function, format) => Tensor::from_fn(element, shape, |index| {

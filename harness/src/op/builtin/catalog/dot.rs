@@ -1,9 +1,9 @@
 //! The dot products of four bytes.
 
 use super::Request;
-use crate::math::Scalar;
 use crate::op::builtin::expected::Expected;
 use crate::op::builtin::form::{Form, Slot};
+use crate::tensor::ElementType::{I32, U32};
 
 pub const NAMES: &str = "dot dot_acc_sat dot_4x8packed dot_acc_sat_4x8packed";
 
@@ -11,27 +11,18 @@ pub const NAMES: &str = "dot dot_acc_sat dot_4x8packed dot_acc_sat_4x8packed";
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
     let t = request.slot();
     let name = request.like();
-    if !NAMES.split(' ').any(|known| known == name) || t.scalar.bits() != 8 || t.lanes != 4 {
+    if !NAMES.split(' ').any(|known| known == name) || t.element.is_float() || t.element.bits() != 8 || t.lanes != 4 {
         return None;
     }
     let accumulates = name.starts_with("dot_acc_sat");
-    let is_signed = |slot: Slot| matches!(slot.scalar, Scalar::Signed(_));
     let form = |other: Slot| {
-        let sum =
-            Slot::new(if is_signed(t) || is_signed(other) { Scalar::Signed(32) } else { Scalar::Unsigned(32) }, 1);
-        let arguments = &[t, other, sum][..2 + usize::from(accumulates)];
-        let form = Form::new(request.name(), arguments, &[sum], move |row| {
-            let products = (0..4).map(|lane| t.scalar.integer(row[lane]) * other.scalar.integer(row[4 + lane]));
-            Some(vec![Expected::Bits(
-                sum.scalar.saturate(products.chain(row.get(8).map(|c| sum.scalar.integer(*c))).sum()),
-            )])
+        let sum = Slot::new(if t.element.is_signed() || other.element.is_signed() { I32 } else { U32 }, 1);
+        let form = Form::new(&[t, other, sum][..2 + usize::from(accumulates)], &[sum], move |row| {
+            let products = (0..4).map(|lane| t.element.to_i128(row[lane]) * other.element.to_i128(row[4 + lane]));
+            let addend = row.get(8).map(|bits| sum.element.to_i128(*bits));
+            Some(vec![Expected::Bits(sum.element.saturate(products.chain(addend).sum()))])
         });
-        if !name.ends_with("packed") {
-            return form.across_lanes();
-        }
-        let letters: String = [t, other].map(|slot| if is_signed(slot) { 's' } else { 'u' }).iter().collect();
-        let last = if accumulates { ", c" } else { "" };
-        form.across_lanes().code(format!("r = {name}_{letters}_{}(as_uint(a), as_uint(b){last});", sum.opencl()))
+        form.across_lanes()
     };
-    Some([t, if is_signed(t) { t.unsigned() } else { t.signed() }].map(form).into())
+    Some([t, if t.element.is_signed() { t.unsigned() } else { t.signed() }].map(form).into())
 }

@@ -1,52 +1,52 @@
 //! The integer functions. References work in `i128`, and the result wraps to its type.
 
 use super::{Request, with_scalars};
-use crate::math::Scalar;
 use crate::op::builtin::expected::Expected;
 use crate::op::builtin::form::{Form, Slot};
 use crate::op::builtin::samples::Values;
+use crate::tensor::ElementType;
 
 pub const NAMES: &str = "abs abs_diff add_sat sub_sat hadd rhadd clamp max min clz ctz popcount mul_hi mad_hi mad_sat mul24 mad24 rotate \
     upsample divide modulo shift_left shift_right bit_reverse bitfield_insert bitfield_extract_signed bitfield_extract_unsigned";
 
 /// The result for arguments of a type, if it is defined.
-type Reference = fn([i128; 4], Scalar) -> Option<i128>;
+type Reference = fn([i128; 4], ElementType) -> Option<i128>;
 
-fn saturated(n: i128, scalar: Scalar) -> Option<i128> {
-    Some(scalar.saturate(n).into())
+fn saturated(n: i128, element: ElementType) -> Option<i128> {
+    Some(element.saturate(n).into())
 }
 
 /// The product of two `ulong`s wraps even here, but keeps the bits that matter.
-fn high_half(a: i128, b: i128, scalar: Scalar) -> i128 {
-    a.wrapping_mul(b) >> scalar.bits()
+fn high_half(a: i128, b: i128, element: ElementType) -> i128 {
+    a.wrapping_mul(b) >> element.bits()
 }
 
 /// Shift counts are taken modulo the size of the type.
-fn count(n: i128, scalar: Scalar) -> u32 {
-    n.rem_euclid(scalar.bits().into()) as u32
+fn count(n: i128, element: ElementType) -> u32 {
+    n.rem_euclid(element.bits().into()) as u32
 }
 
-fn field(offset: i128, length: i128, scalar: Scalar) -> Option<i128> {
-    (offset + length <= scalar.bits().into()).then(|| ((1 << length) - 1) << offset)
+fn field(offset: i128, length: i128, element: ElementType) -> Option<i128> {
+    (offset + length <= element.bits().into()).then(|| ((1 << length) - 1) << offset)
 }
 
 /// Division by zero, and a quotient out of range, give unspecified values.
-fn quotient(a: i128, b: i128, scalar: Scalar) -> Option<i128> {
-    a.checked_div(b).filter(|quotient| *quotient <= scalar.limits().1)
+fn quotient(a: i128, b: i128, element: ElementType) -> Option<i128> {
+    a.checked_div(b).filter(|quotient| element.integer_range().contains(quotient))
 }
 
 pub fn forms(request: &Request) -> Option<Vec<Form>> {
     let t = request.slot();
     let name = request.like();
-    if t.scalar.format().is_some() {
+    if t.element.is_float() {
         return None;
     }
-    let bits = t.scalar.bits();
-    let signed = matches!(t.scalar, Scalar::Signed(_));
+    let bits = t.element.bits();
+    let signed = t.element.is_signed();
     let narrow =
         t.with(if signed { Values::Between(-1 << 23, (1 << 23) - 1) } else { Values::Between(0, (1 << 24) - 1) });
-    let position = Slot::new(Scalar::Unsigned(32), 1).with(Values::Between(0, bits as i32));
-    let wide = t.of(if signed { Scalar::Signed(2 * bits) } else { Scalar::Unsigned(2 * bits) });
+    let position = Slot::new(ElementType::U32, 1).with(Values::Between(0, bits as i32));
+    let wide = ElementType::of(t.element.kind(), 2 * bits).map(|wide| t.of(wide));
     let (arguments, result, reference): (Vec<Slot>, Slot, Reference) = match name {
         "abs" => (vec![t], t.unsigned(), |[a, ..], _| Some(a.abs())),
         "abs_diff" => (vec![t; 2], t.unsigned(), |[a, b, ..], _| Some((a - b).abs())),
@@ -65,7 +65,7 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
         "mad_sat" => (vec![t; 3], t, |[a, b, c, _], t| saturated(a.saturating_mul(b).saturating_add(c), t)),
         "mul24" if bits == 32 => (vec![narrow; 2], t, |[a, b, ..], _| Some(a * b)),
         "mad24" if bits == 32 => (vec![narrow, narrow, t], t, |[a, b, c, _], _| Some(a * b + c)),
-        "upsample" if bits < 64 => (vec![t, t.unsigned()], wide, |[high, low, ..], t| Some(high << t.bits() | low)),
+        "upsample" => (vec![t, t.unsigned()], wide?, |[high, low, ..], t| Some(high << t.bits() | low)),
         "rotate" => {
             (vec![t; 2], t, |[a, n, ..], t| Some(a << count(n, t) | i128::from(t.wrap(a)) >> (t.bits() - count(n, t))))
         }
@@ -92,26 +92,14 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
         "max" | "min" => &[1],
         _ => &[],
     };
-    let operator = [("divide", "/"), ("modulo", "%"), ("shift_left", "<<"), ("shift_right", ">>")]
-        .into_iter()
-        .find(|(word, _)| *word == request.name());
+
     let form = |arguments: Vec<Slot>| {
         let slots = arguments.clone();
-        let form = Form::new(request.name(), &arguments, &[result], move |row| {
+        Form::new(&arguments, &[result], move |row| {
             let values =
-                std::array::from_fn(|index| slots.get(index).map_or(0, |slot| slot.scalar.integer(row[index])));
-            Some(vec![Expected::Bits(result.scalar.wrap(reference(values, t.scalar)?))])
-        });
-        match operator {
-            Some((_, sign)) => {
-                // C++ does not reduce a shift count.
-                let in_cuda = (!name.starts_with("shift")).then(|| format!("a {sign} b"));
-                form.code(format!("r = a {sign} b;")).cuda(in_cuda)
-            }
-            // CUDA overloads these under the same names.
-            None if matches!(name, "max" | "min") => form.cuda(Some(format!("{name}(a, b)"))),
-            None => form,
-        }
+                std::array::from_fn(|index| slots.get(index).map_or(0, |slot| slot.element.to_i128(row[index])));
+            Some(vec![Expected::Bits(result.element.wrap(reference(values, t.element)?))])
+        })
     };
     Some(with_scalars(arguments, scalars).into_iter().map(form).collect())
 }

@@ -1,15 +1,15 @@
 use super::*;
-use crate::math::Scalar::{Float, Signed, Unsigned};
+use crate::language::OPENCL;
 use crate::op::builtin::calls::Calls;
 use crate::op::builtin::keys::Magnitudes;
 use crate::tensor::ElementType;
 
-const F32: Scalar = Float(Format::F32);
+const F32: ElementType = ElementType::F32;
 
-fn forms(name: &str, scalar: Scalar, width: usize, ulp: Option<f64>, flush: bool) -> Vec<Form> {
+fn forms(name: &str, element: ElementType, width: usize, ulp: Option<f64>, flush: bool) -> Vec<Form> {
     let ulp = ulp.map(|ulp| [(ElementType::F32, ulp)].into());
     let keys = FunctionKeys { name: name.into(), ulp, flush, ..FunctionKeys::default() };
-    Request { keys: &keys, scalar, width, target: &Target::default() }.forms()
+    Request { keys: &keys, element, width, dialect: &OPENCL, flushed: &[] }.forms()
 }
 
 /// `None` if the row is not checked.
@@ -17,7 +17,7 @@ fn accepts(form: &Form, row: &[u64], results: &[u64]) -> Option<bool> {
     let expected = form.expected(row)?;
     let slots = form.columns(&form.results);
     assert_eq!(expected.len(), results.len());
-    Some((0..results.len()).all(|at| expected[at].judge(slots[at].scalar, results[at]).is_ok()))
+    Some((0..results.len()).all(|at| expected[at].judge(slots[at].element, results[at]).is_ok()))
 }
 
 fn bits<const N: usize>(values: [f32; N]) -> [u64; N] {
@@ -27,29 +27,29 @@ fn bits<const N: usize>(values: [f32; N]) -> [u64; N] {
 #[test]
 fn integer_references_hold_at_the_limits() {
     const MIN: u64 = 1 << 63;
-    let rows: [(&str, Scalar, &[u64], u64); 12] = [
-        ("abs", Signed(8), &[0x80], 0x80),
-        ("abs_diff", Signed(64), &[MIN, MIN - 1], u64::MAX),
-        ("hadd", Signed(8), &[0xff, 0], 0xff),
-        ("rhadd", Unsigned(64), &[u64::MAX, u64::MAX], u64::MAX),
-        ("mul_hi", Unsigned(64), &[u64::MAX, u64::MAX], u64::MAX - 1),
-        ("mul_hi", Signed(64), &[MIN, MIN], 1 << 62),
-        ("mad_sat", Signed(64), &[MIN, u64::MAX, MIN], 0),
-        ("mad_sat", Unsigned(64), &[u64::MAX, u64::MAX, 0], u64::MAX),
-        ("rotate", Signed(8), &[0x81, 0xff], 0xc0),
-        ("clz", Signed(16), &[0], 16),
-        ("upsample", Signed(8), &[0x80, 0xff], 0x80ff),
-        ("bitfield_extract_signed", Unsigned(8), &[0b0110_0000, 4, 3], 0xfe),
+    let rows: [(&str, ElementType, &[u64], u64); 12] = [
+        ("abs", ElementType::I8, &[0x80], 0x80),
+        ("abs_diff", ElementType::I64, &[MIN, MIN - 1], u64::MAX),
+        ("hadd", ElementType::I8, &[0xff, 0], 0xff),
+        ("rhadd", ElementType::U64, &[u64::MAX, u64::MAX], u64::MAX),
+        ("mul_hi", ElementType::U64, &[u64::MAX, u64::MAX], u64::MAX - 1),
+        ("mul_hi", ElementType::I64, &[MIN, MIN], 1 << 62),
+        ("mad_sat", ElementType::I64, &[MIN, u64::MAX, MIN], 0),
+        ("mad_sat", ElementType::U64, &[u64::MAX, u64::MAX, 0], u64::MAX),
+        ("rotate", ElementType::I8, &[0x81, 0xff], 0xc0),
+        ("clz", ElementType::I16, &[0], 16),
+        ("upsample", ElementType::I8, &[0x80, 0xff], 0x80ff),
+        ("bitfield_extract_signed", ElementType::U8, &[0b0110_0000, 4, 3], 0xfe),
     ];
-    for (name, scalar, row, result) in rows {
-        let form = &forms(name, scalar, 1, None, false)[0];
+    for (name, element, row, result) in rows {
+        let form = &forms(name, element, 1, None, false)[0];
         assert_eq!([result, result ^ 1].map(|r| accepts(form, row, &[r])), [Some(true), Some(false)], "{name}");
     }
 }
 
 #[test]
 fn undefined_calls_are_never_made() {
-    let divide = &forms("divide", Signed(32), 1, None, false)[0];
+    let divide = &forms("divide", ElementType::I32, 1, None, false)[0];
     assert_eq!([[1, 0], [1 << 31, u32::MAX.into()]].map(|row| accepts(divide, &row, &[0])), [None; 2]);
     assert_eq!(accepts(&forms("convert_int", F32, 1, None, false)[0], &bits([3e9]), &[0]), None);
 }
@@ -84,7 +84,7 @@ fn lengths_and_directions_survive_what_a_square_would_not() {
 #[test]
 fn every_name_has_an_overload_with_calls_to_make() {
     for name in names() {
-        let found = Scalar::all().flat_map(|scalar| forms(name, scalar, 4, None, false)).last();
+        let found = OPENCL.types().flat_map(|element| forms(name, element, 4, None, false)).last();
         let form = found.unwrap_or_else(|| panic!("{name} has no overload"));
         assert!(Calls::choose(&form, 8, Magnitudes::Mixed, 0).unwrap().items >= 32, "{name}");
     }
@@ -92,11 +92,11 @@ fn every_name_has_an_overload_with_calls_to_make() {
 
 #[test]
 fn the_lanes_of_a_work_item_share_its_scalar_arguments() {
-    let form = forms("clamp", Signed(16), 8, None, false).remove(1);
+    let form = forms("clamp", ElementType::I16, 8, None, false).remove(1);
     let calls = Calls::choose(&form, 200, Magnitudes::Both, 0).unwrap();
     for (item, lane) in (0..calls.items).flat_map(|item| (0..8).map(move |lane| (item, lane))) {
         let [x, low, high] = [(0, lane), (1, 0), (2, 0)].map(|(index, lane)| calls.argument(index, item, lane) as i16);
-        assert!(calls.expected(0, item, lane).judge(Signed(16), (x.clamp(low, high) as u16).into()).is_ok());
+        assert!(calls.expected(0, item, lane).judge(ElementType::I16, (x.clamp(low, high) as u16).into()).is_ok());
     }
 }
 
@@ -105,7 +105,7 @@ fn mixed_vectors_put_tiny_lanes_beside_huge_ones() {
     let form = forms("sin", F32, 2, Some(4.0), false).remove(0);
     let far_apart = |magnitudes| {
         let calls = Calls::choose(&form, 256, magnitudes, 0).unwrap();
-        let size = |item, lane| F32.value(calls.argument(0, item, lane)).abs();
+        let size = |item, lane| F32.to_f64(calls.argument(0, item, lane)).abs();
         (0..calls.items).filter(|item| size(*item, 0) < 1e-3 && size(*item, 1) > 1e6).count()
     };
     assert_eq!(far_apart(Magnitudes::Alike), 0);

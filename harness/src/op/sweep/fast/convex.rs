@@ -8,7 +8,8 @@
 use multiversion::multiversion;
 
 use super::{Estimates, Outlook, ROUNDING, RUN, Spacing};
-use crate::math::{Format, Function};
+use crate::math::Function;
+use crate::tensor::FloatFormat;
 
 /// A shorter stretch costs more in anchors than it saves.
 const SHORTEST: usize = 16;
@@ -66,7 +67,7 @@ impl Convex {
     }
 
     fn exact(&self, x: f64) -> f64 {
-        self.function.exact([x, 0.0, 0.0], Format::F32)
+        self.function.exact([x, 0.0, 0.0], FloatFormat::F32)
     }
 
     fn has_pole(&self, run: Spacing, length: usize) -> bool {

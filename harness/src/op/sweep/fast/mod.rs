@@ -15,7 +15,8 @@ use convex::Convex;
 use periodic::{Periodic, Ratio, Table};
 
 use super::reference::{Reference, Subject};
-use crate::math::{Bound, Format, Function};
+use crate::math::{Bound, Function};
+use crate::tensor::FloatFormat;
 
 pub const RUN: usize = 1024;
 
@@ -49,7 +50,7 @@ pub struct Estimates {
 
 #[derive(Debug, PartialEq)]
 pub enum Outlook {
-    /// But for the first, the inputs of the run all allow the same results.
+    /// The inputs of the run, except the first, all allow the same results.
     Flat,
     Estimated,
 }
@@ -69,7 +70,7 @@ pub struct Estimator {
 
 impl Estimator {
     pub fn new(reference: &Reference) -> Option<Self> {
-        let Subject::Function(function, Format::F32) = reference.subject else { return None };
+        let Subject::Function(function, FloatFormat::F32) = reference.subject else { return None };
         let goal = match reference.bound {
             Bound::Ulp(limit) | Bound::UlpFromRounded(limit) => limit.clamp(0.5, 4.0) / 64.0,
             Bound::Rounded | Bound::Absolute(_) => 0.5 / 64.0,
@@ -80,7 +81,8 @@ impl Estimator {
 
     /// `first` is the bits of the run's first input, a multiple of [`RUN`].
     pub fn estimate(&mut self, first: u32) -> Outlook {
-        let [first, second] = [first, first + 1].map(|bits| f64::from(f32::from_bits(bits)));
+        let second = f64::from(f32::from_bits(first + 1));
+        let first = f64::from(f32::from_bits(first));
         if second.is_nan() {
             return Outlook::Flat;
         }

@@ -1,14 +1,15 @@
 //! The fast references against the correctly rounded one.
 
-use super::exact::{Exact, Run};
+use super::exact::Run;
 use super::*;
-use crate::math::{Rounding, Scalar};
+use crate::language::opencl::rounding_suffix;
 use crate::op::sweep::check::{Checker, Findings, expected};
 use crate::op::sweep::inputs::{Inputs, mix};
-use crate::op::sweep::lanes::{Lane, Layout, by_width};
+use crate::op::sweep::lanes::{Lane, by_width};
 use crate::op::sweep::reference::{INTEGER_FUNCTIONS, Verdict};
+use crate::tensor::{ElementType, Rounding};
 
-const F32: Scalar = Scalar::Float(Format::F32);
+const F32: ElementType = ElementType::F32;
 
 /// Where a function crosses zero, turns, has a pole, overflows or vanishes; the floats closest to
 /// a multiple of pi/2; and inputs whose results lie closest to the middle of two floats.
@@ -40,7 +41,7 @@ fn check(reference: &Reference, inputs: &Inputs, first: u64, results: &[u32]) ->
 
 fn estimated(bound: Bound) -> impl Iterator<Item = (&'static Function, Reference, Estimator)> {
     Function::all().iter().filter_map(move |function| {
-        let reference = Reference::new(Subject::Function(function, Format::F32), bound);
+        let reference = Reference::new(Subject::Function(function, FloatFormat::F32), bound);
         Estimator::new(&reference).map(|estimator| (function, reference, estimator))
     })
 }
@@ -58,7 +59,7 @@ fn the_true_result_lies_within_the_margin() {
                     assert_eq!(reference.expected([x.to_bits().into(), 0, 0]), second, "{}({x:e})", function.name);
                     continue;
                 }
-                let exact = function.exact([x.into(), 0.0, 0.0], Format::F32);
+                let exact = function.exact([x.into(), 0.0, 0.0], FloatFormat::F32);
                 let Estimates { values, margins } = &*estimator.estimates;
                 let decisive = values[j].abs() > margins[j];
                 assert!(!decisive || (exact - values[j]).abs() <= margins[j], "{}({x:e})", function.name);
@@ -77,19 +78,15 @@ fn results_on_both_sides_of_the_bound_get_the_verdict_of_the_correctly_rounded_r
                 let nudged = |index| {
                     let right = reference.expected([index, 0, 0]).unwrap() as u32;
                     let bits = right.wrapping_add_signed((mix(index) % 7) as i32 - 3);
-                    Layout::of(F32).canonical(bits.into()) as u32
+                    F32.canonical(bits.into()) as u32
                 };
                 let results: Vec<u32> = (first..first + RUN as u64).map(nudged).collect();
                 let verdicts =
                     (first..).zip(&results).map(|(index, &bits)| reference.judge([index, 0, 0], bits.into()));
                 let wrong = verdicts.filter(|verdict| *verdict == Verdict::Wrong).count();
                 let tally = check(&reference, &inputs, first, &results).tally;
-                assert_eq!(
-                    (tally.wrong, tally.total()),
-                    (wrong as u64, RUN as u64),
-                    "{} {bound:?} {first:#x}",
-                    function.name
-                );
+                let place = format!("{} {bound:?} {first:#x}", function.name);
+                assert_eq!((tally.wrong, tally.total()), (wrong as u64, RUN as u64), "{place}");
             }
         }
     }
@@ -100,11 +97,11 @@ fn the_results_nearest_to_a_tie_are_left_to_the_correctly_rounded_reference() {
     let inputs = Inputs::new(&[F32], None, Vec::new());
     for (name, x) in [("sin", 9_830.398_f32), ("exp", -14.567_09), ("log", 9.472_636), ("log", 58_037_908.0)] {
         let function = Function::named(name).unwrap();
-        let exact = function.exact([x.into(), 0.0, 0.0], Format::F32);
-        let sides = [Rounding::Down, Rounding::Up].map(|mode| Format::F32.round(exact, mode));
-        assert!((crate::math::ulp_error(exact, sides[0], Format::F32) - 0.5).abs() < 1e-8, "{name}({x})");
+        let exact = function.exact([x.into(), 0.0, 0.0], FloatFormat::F32);
+        let sides = [Rounding::Down, Rounding::Up].map(|mode| FloatFormat::F32.round(exact, mode));
+        assert!((crate::math::ulp_error(exact, sides[0], FloatFormat::F32) - 0.5).abs() < 1e-8, "{name}({x})");
 
-        let reference = Reference::new(Subject::Function(function, Format::F32), Bound::Rounded);
+        let reference = Reference::new(Subject::Function(function, FloatFormat::F32), Bound::Rounded);
         let first = u64::from(x.to_bits()) & !(RUN as u64 - 1);
         let at = x.to_bits() as usize % RUN;
         let mut results: Vec<u32> = expected(&reference, &inputs, first..first + RUN as u64).unwrap();
@@ -112,7 +109,7 @@ fn the_results_nearest_to_a_tie_are_left_to_the_correctly_rounded_reference() {
             results[at] = (side as f32).to_bits();
             check(&reference, &inputs, first, &results).tally.wrong
         });
-        assert_eq!(wrong, sides.map(|side| u64::from(side != Format::F32.nearest(exact))));
+        assert_eq!(wrong, sides.map(|side| u64::from(side != FloatFormat::F32.nearest(exact))));
     }
 }
 
@@ -133,9 +130,9 @@ fn the_estimates_decide_nearly_everything_and_find_the_worst_error() {
     }
 }
 
-fn agrees<L: Lane>(reference: &Reference, exact: Exact, first: u32) {
+fn agrees<L: Lane>(reference: &Reference, first: u32) {
     let mut results = [L::zeroed(); RUN];
-    let run = exact.fill(reference, first, &mut results);
+    let run = exact::method(reference).unwrap()(reference, first, &mut results);
     for (bits, result) in (u64::from(first)..).zip(results).filter(|_| run != Run::Mixed) {
         let fast = (run == Run::Filled).then_some(result.into());
         assert_eq!(fast, reference.expected([bits, 0, 0]), "{:?} of {bits:#x}", reference.subject);
@@ -147,19 +144,19 @@ fn exact_runs_have_the_bits_of_the_reference() {
     let functions = Function::all().iter().map(|function| function.name);
     let mut names: Vec<_> = functions.chain(INTEGER_FUNCTIONS.iter().map(|f| f.name)).map(String::from).collect();
     for to in ["char", "uint", "long", "half", "float", "double"] {
-        for mode in Rounding::ALL.map(Rounding::suffix) {
+        for mode in Rounding::ALL.map(Some).map(rounding_suffix) {
             names.extend(["", "_sat"].map(|sat| format!("convert_{to}{sat}{mode}")));
         }
     }
     let limits = [0.0, f32::INFINITY, 1e-9, 6e-8, 0.5, 1.0, 127.5, 65520.0, 8_388_608.0, 4_294_967_296.0, 9.223_372e18];
     let mut tried = 0;
-    for from in [F32, Scalar::Signed(32)] {
-        for subject in names.iter().filter_map(|name| Subject::named(name, from)) {
-            let reference = Reference::new(subject, Bound::Rounded);
-            let Some(exact) = Exact::new(&reference) else { continue };
+    for from in [F32, ElementType::I32] {
+        let subjects = names.iter().filter_map(|name| Subject::named(name, from));
+        let references = subjects.map(|subject| Reference::new(subject, Bound::Rounded));
+        for reference in references.filter(|reference| exact::method::<u32>(reference).is_some()) {
             tried += 1;
             for first in runs(&limits, 10) {
-                by_width!(subject.result().bits() / 8, agrees(&reference, exact, first));
+                by_width!(reference.result.size(), agrees(&reference, first));
             }
         }
     }
@@ -168,11 +165,11 @@ fn exact_runs_have_the_bits_of_the_reference() {
 
 #[test]
 fn arithmetic_on_halves_has_the_bits_of_the_reference() {
-    let half = Scalar::Float(Format::F16);
+    let half = ElementType::F16;
     let inputs = Inputs::new(&[half; 2], None, Vec::new());
     for name in ["add", "subtract", "multiply", "divide"] {
         let reference = Reference::new(Subject::named(name, half).unwrap(), Bound::Rounded);
-        assert!(Exact::new(&reference).is_some());
+        assert!(exact::method::<u16>(&reference).is_some());
         for first in runs(&[0.0, f32::NAN, 1e-40, f32::from_bits(0x7c00_7c00)], 150).into_iter().map(u64::from) {
             let fast: Vec<u16> = expected(&reference, &inputs, first..first + RUN as u64).unwrap();
             for (index, fast) in (first..).zip(fast) {

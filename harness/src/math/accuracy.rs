@@ -1,6 +1,7 @@
 //! Whether a device's result is close enough to the true one.
 
-use super::{Arguments, Format, Function, Rounding};
+use super::{Arguments, Function};
+use crate::tensor::{FloatFormat, Rounding};
 
 /// How far a result may lie from the true one.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,10 +15,12 @@ pub enum Bound {
     Absolute(f64),
 }
 
-/// A bound, and the liberties that a device may take besides.
+/// How close to the true result a device must come: a bound, and the exceptions to it.
+///
+/// Values that a case has stored are compared by `attempt`'s `Tolerance` instead.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tolerance {
-    pub format: Format,
+pub struct Accuracy {
+    pub format: FloatFormat,
     pub bound: Bound,
     /// Denormal arguments and results may become zeros of either sign.
     pub flush_denormals: bool,
@@ -47,31 +50,27 @@ fn same(a: f64, b: f64) -> bool {
 }
 
 /// The distance between two finite values, in ULPs of `exact`.
-pub fn ulp_error(exact: f64, actual: f64, format: Format) -> f64 {
+pub fn ulp_error(exact: f64, actual: f64, format: FloatFormat) -> f64 {
     // At a power of two the ULP is the gap below. An f64 reference may have been rounded down to
     // that power, though, so there it is the gap above.
-    let within = if format == Format::F64 { exact } else { exact.abs().next_down() };
+    let within = if format == FloatFormat::F64 { exact } else { exact.abs().next_down() };
     (actual - exact).abs() / format.spacing(within)
 }
 
-/// `arguments` with each choice of its denormals flushed, to each sign of zero.
-pub fn flushings(arguments: &[f64], format: Format) -> Vec<Vec<f64>> {
+/// `arguments` as they are, and then with each choice of them flushed to zero. `zeros` is given an argument's
+/// index, and gives the two zeros that it may become, if it may be flushed.
+pub fn flushings<T: Copy>(arguments: &[T], zeros: impl Fn(usize) -> Option<[T; 2]>) -> Vec<Vec<T>> {
     let mut choices = vec![arguments.to_vec()];
-    for (index, _) in arguments.iter().enumerate().filter(|(_, x)| format.is_denormal(**x)) {
-        for earlier in 0..choices.len() {
-            for zero in [0.0, -0.0] {
-                let mut choice = choices[earlier].clone();
-                choice[index] = zero;
-                choices.push(choice);
-            }
-        }
+    for (index, zeros) in (0..arguments.len()).filter_map(|index| Some((index, zeros(index)?))) {
+        let with = |choice: &Vec<T>, zero| [&choice[..index], &[zero], &choice[index + 1..]].concat();
+        choices.extend(choices.clone().iter().flat_map(|choice| zeros.map(|zero| with(choice, zero))));
     }
-    choices.split_off(1)
+    choices
 }
 
-impl Tolerance {
-    /// A bound with no liberties.
-    pub fn new(format: Format, bound: Bound) -> Self {
+impl Accuracy {
+    /// A bound with no exceptions.
+    pub fn new(format: FloatFormat, bound: Bound) -> Self {
         Self { format, bound, flush_denormals: false, overflow_within_bound: false }
     }
 
@@ -82,22 +81,23 @@ impl Tolerance {
         if plain.accepted || !self.flush_denormals {
             return plain;
         }
-        let flushed = flushings(&arguments[..function.arity], self.format).into_iter().map(|some| {
-            let all = std::array::from_fn(|index| some.get(index).copied().unwrap_or(0.0));
-            self.judge_unflushed(function, all, actual)
-        });
-        flushed.into_iter().find(|judgement| judgement.accepted).unwrap_or(plain)
+        let zeros =
+            |index| (index < function.arity && self.format.is_denormal(arguments[index])).then_some([0.0, -0.0]);
+        let flushed = flushings(&arguments, zeros).into_iter().skip(1);
+        let mut judgements =
+            flushed.map(|choice| self.judge_unflushed(function, [choice[0], choice[1], choice[2]], actual));
+        judgements.find(|judgement| judgement.accepted).unwrap_or(plain)
     }
 
     /// Like [`Self::judge`], with the arguments taken as they are.
-    pub fn judge_unflushed(&self, function: &Function, arguments: Arguments, actual: f64) -> Judgement {
-        let (exact, tolerance) = self.result(function, arguments);
-        let plain = tolerance.compare(exact, actual);
+    fn judge_unflushed(&self, function: &Function, arguments: Arguments, actual: f64) -> Judgement {
+        let (exact, accuracy) = self.result(function, arguments);
+        let plain = accuracy.compare(exact, actual);
         let is_excused = || self.alternatives(function, arguments, exact).into_iter().any(|other| same(other, actual));
         if !plain.accepted && is_excused() { Judgement::all_or_nothing(true) } else { plain }
     }
 
-    /// The true result, and the tolerance that holds for it: none where it is prescribed.
+    /// The true result, and the accuracy asked of it: no error at all where it is prescribed.
     pub fn result(&self, function: &Function, arguments: Arguments) -> (f64, Self) {
         let bound = if function.is_prescribed(arguments) { Bound::Rounded } else { self.bound };
         (function.exact(arguments, self.format), Self { bound, ..*self })
@@ -185,19 +185,23 @@ impl Tolerance {
 mod tests {
     use super::*;
 
-    const FOUR: Tolerance =
-        Tolerance { format: Format::F32, bound: Bound::Ulp(4.0), flush_denormals: false, overflow_within_bound: false };
+    const FOUR: Accuracy = Accuracy {
+        format: FloatFormat::F32,
+        bound: Bound::Ulp(4.0),
+        flush_denormals: false,
+        overflow_within_bound: false,
+    };
 
-    fn accepts(tolerance: Tolerance, name: &str, x: f32, actual: f32) -> bool {
+    fn accepts(accuracy: Accuracy, name: &str, x: f32, actual: f32) -> bool {
         let function = Function::named(name).unwrap();
-        tolerance.judge(function, [x.into(), 0.0, 0.0], actual.into()).accepted
+        accuracy.judge(function, [x.into(), 0.0, 0.0], actual.into()).accepted
     }
 
     #[test]
     fn opencl_counts_from_the_true_result_and_cuda_from_the_rounded_one() {
         // The square root of 2 lies 0.2 ULP above its nearest f32.
         let off = |ulps| f32::from_bits(2_f32.sqrt().to_bits().wrapping_add_signed(ulps));
-        let cuda = Tolerance::new(Format::F32, Bound::UlpFromRounded(4.0));
+        let cuda = Accuracy::new(FloatFormat::F32, Bound::UlpFromRounded(4.0));
         let verdicts = |t| [-5, -4, -3, 4, 5].map(|ulps| accepts(t, "sqrt", 2.0, off(ulps)));
         assert_eq!(verdicts(FOUR), [false, false, true, true, false]);
         assert_eq!(verdicts(cuda), [false, true, true, true, false]);
@@ -212,7 +216,7 @@ mod tests {
 
     #[test]
     fn no_bound_covers_nan_or_infinity() {
-        let any = Tolerance::new(Format::F32, Bound::Ulp(f64::INFINITY));
+        let any = Accuracy::new(FloatFormat::F32, Bound::Ulp(f64::INFINITY));
         assert!(!accepts(any, "sin", 1.0, f32::NAN));
         assert!(!accepts(any, "log", -1.0, 0.0));
         assert!(!accepts(any, "exp", 1.0, f32::INFINITY));
@@ -221,7 +225,7 @@ mod tests {
 
     #[test]
     fn overflow_within_the_bound_must_be_asked_for() {
-        let lenient = Tolerance { overflow_within_bound: true, ..FOUR };
+        let lenient = Accuracy { overflow_within_bound: true, ..FOUR };
         let largest = f64::from(f32::MAX);
         let infinity = f64::INFINITY;
         assert!(!FOUR.compare(largest, infinity).accepted);
@@ -232,7 +236,7 @@ mod tests {
 
     #[test]
     fn denormals_are_flushed_only_where_allowed() {
-        let flushing = Tolerance { flush_denormals: true, ..FOUR };
+        let flushing = Accuracy { flush_denormals: true, ..FOUR };
         for (name, x, flushed) in [("log", 1e-40, f32::NEG_INFINITY), ("exp", -90.0, -0.0)] {
             assert!(!accepts(FOUR, name, x, flushed));
             assert!(accepts(flushing, name, x, flushed));
