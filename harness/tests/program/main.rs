@@ -17,6 +17,7 @@ mod kernel;
 mod libtest;
 mod network;
 mod piglit;
+mod references;
 mod repro;
 mod selection;
 mod storage;
@@ -44,6 +45,7 @@ fn main() -> std::process::ExitCode {
         kernel::tests,
         network::tests,
         piglit::tests,
+        references::tests,
         storage::tests,
         sweep::tests,
     ];

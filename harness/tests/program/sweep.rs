@@ -9,7 +9,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         POCL => one_wrong_input_is_named_before_and_after_a_verified_run, only_a_sound_store_spares_the_reference,
             a_wrong_hash_kernel_leaves_everything_to_the_host, a_golden_spares_the_host_and_hides_nothing,
             the_device_makes_and_hashes_every_width_as_the_host_does, a_write_past_the_results_is_caught,
-            a_soak_locates_a_planted_bit, a_sound_soak_says_how_much_it_verified;
+            an_option_that_flushes_denormals_allows_it, a_soak_locates_a_planted_bit, a_sound_soak_says_how_much_it_verified;
         Needs::Nothing => mistakes_in_sweeps_are_explained, a_soak_needs_a_device_and_a_time
     ]
 }
@@ -146,6 +146,20 @@ opencl.entry = "k"
 opencl.source = "kernel void k(global uchar *o, global ushort *x) { size_t i = get_global_id(0); o[i] = x[i]; o[65536] = 0; }"
 "#;
     sandbox.run_case(case, "opencl").expect("case", Status::Fail, "1 byte of the guard after it changed");
+}
+
+fn an_option_that_flushes_denormals_allows_it(sandbox: &mut Sandbox) {
+    let case = r#"
+op = "sweep"
+function = "sqrt"
+type = "f32"
+ranges = [[1e-44, 1e-42]]
+opencl = { ulp = 3, options = ["${option}"], call = "x < 1e-38f ? 0.0f : sqrt(x)" }
+matrix.option = ["-cl-denorms-are-zero", "-w"]
+"#;
+    let ran = sandbox.run_case(case, "opencl");
+    assert_eq!(ran.expect("denorms", Status::Pass, "").evidence.notes, ["denormals may be flushed"]);
+    ran.expect("=-w", Status::Fail, "got 0.0");
 }
 
 fn mistakes_in_sweeps_are_explained(sandbox: &mut Sandbox) {
