@@ -1,4 +1,4 @@
-//! Text from users' files and from drivers.
+//! Decoding, wording and printing text, and suggestions for misspelt words. It uses no other module.
 
 use std::borrow::Cow;
 use std::io::Write;
@@ -83,7 +83,7 @@ pub fn check_format(found: u32, newest: u32) -> Result<(), String> {
     Err(format!("this is format {found}, and this proofmark reads up to format {newest}; update proofmark"))
 }
 
-/// The choice that `word` is most likely a slip for.
+/// The choice of which `word` is most likely a misspelling.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let letters = word.chars().count();

@@ -5,8 +5,8 @@ use super::selection::SuiteFlags;
 use crate::keys::Diagnostics;
 use crate::run::known::KnownFailures;
 use crate::suite;
-use crate::suite::{Case, Suite};
-use crate::text::{count, say, warn};
+use crate::suite::{Case, Suite, Variant};
+use crate::text::{count, say, some_of, warn};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 
 pub fn run(Args { suite: SuiteFlags { suites, resources } }: Args) -> anyhow::Result<Exit> {
     let (suite, mut mistakes) = Suite::load_what_is_sound(&suites, &suite::Options { resources }, &|_| true);
-    // A list above the chosen files also speaks of cases that were not read.
+    // A pattern can be called unused only if every case that it might name was read.
     let is_whole = mistakes.0.is_empty() && suites.iter().all(|path| path.join("cases").is_dir());
     mistakes.0.extend(suite.cases.iter().filter_map(|case| golden_trouble(case)).flat_map(|found| found.0));
     match KnownFailures::load(suite.known_failures.iter().cloned()) {
@@ -36,16 +36,10 @@ pub fn run(Args { suite: SuiteFlags { suites, resources } }: Args) -> anyhow::Re
 
 fn golden_trouble(case: &Case) -> Option<Diagnostics> {
     let users = case.variants.iter().filter(|variant| variant.operation.uses_golden());
-    let mut troubled = users.filter_map(|variant| {
-        Some((&variant.name, case.goldens.current(&variant.name, case.fingerprint(variant)).err()?))
-    });
-    let (first, why) = troubled.next()?;
-    let others = Some(troubled.count())
-        .filter(|others| *others > 0)
-        .map(|others| format!(" and {others} more"))
-        .unwrap_or_default();
-    Some(Diagnostics::about(
-        &case.file.place,
-        format!("{why} (variant {first}{others}); if the case is right, run `proofmark bless`"),
-    ))
+    let why_not = |variant: &Variant| case.goldens.current(&variant.name, case.fingerprint(variant)).err();
+    let troubled: Vec<_> = users.filter_map(|variant| Some((&variant.name, why_not(variant)?))).collect();
+    let (_, why) = troubled.first()?;
+    let names = some_of(troubled.iter().map(|(name, _)| name), 1);
+    let message = format!("{why} (variant {names}); if the case is right, run `proofmark bless`");
+    Some(Diagnostics::about(&case.file.place, message))
 }

@@ -57,5 +57,5 @@ pub fn compare(
     let passes = comparison.passes();
     // The process is about to end, and freeing each result would take a good part of its time.
     std::mem::forget(comparison);
-    Ok(if passes { Exit::Good } else { Exit::Bad })
+    Ok(Exit::good_if(passes))
 }

@@ -23,10 +23,8 @@ pub struct Args {
 pub fn run(Args { file, case }: Args) -> anyhow::Result<Exit> {
     let (nbg, bytes) = Nbg::read(&Place::disk(&file)).map_err(anyhow::Error::msg)?;
     say(format!("network   {}\nchip      {}\nformat    {}\nbytes     {}", nbg.name, nbg.chip, nbg.format, bytes.len()));
-    for (role, ports) in [("input", &nbg.signature.inputs), ("output", &nbg.signature.outputs)] {
-        for (index, (port, label)) in ports.iter().zip(labels(role, ports)).enumerate() {
-            say(format!("{:9} {label}: {port}", format!("{role} {index}")));
-        }
+    for (role, index, label, port) in labelled_ports(&nbg) {
+        say(format!("{:9} {label}: {port}", format!("{role} {index}")));
     }
     if let Some(case) = case {
         write_case(&nbg, &file, &case)?;
@@ -53,18 +51,20 @@ fn relative(file: &Path, folder: &Path) -> PathBuf {
     folder.components().skip(shared).map(|_| Component::ParentDir).chain(file.components().skip(shared)).collect()
 }
 
-/// The tensors' own names, if they all tell them apart and can stand in a key.
-fn labels(role: &str, ports: &[Port]) -> Vec<String> {
+/// The inputs, then the outputs, each with its role, its index and a label.
+fn labelled_ports(nbg: &Nbg) -> impl Iterator<Item = (&str, usize, String, &Port)> {
+    labelled("input", &nbg.signature.inputs).chain(labelled("output", &nbg.signature.outputs))
+}
+
+/// The labels are the tensors' own names if those all differ and are valid as keys, and else numbers.
+fn labelled<'a>(role: &'a str, ports: &'a [Port]) -> impl Iterator<Item = (&'a str, usize, String, &'a Port)> {
     let is_fit = |Port { name, .. }: &Port| {
         let plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         plain && ports.iter().filter(|other| other.name == *name).count() == 1
     };
     let named = ports.iter().all(is_fit);
-    ports
-        .iter()
-        .enumerate()
-        .map(|(index, port)| if named { port.name.clone() } else { format!("{role}{index}") })
-        .collect()
+    let label = move |index, port: &Port| if named { port.name.clone() } else { format!("{role}{index}") };
+    ports.iter().enumerate().map(move |(index, port)| (role, index, label(index, port), port))
 }
 
 fn starter(nbg: &Nbg, path: &str) -> String {
@@ -72,23 +72,21 @@ fn starter(nbg: &Nbg, path: &str) -> String {
     let about = quoted(&format!("The network {} gives the outputs that were blessed.", nbg.name));
     let mut text =
         format!("about = {about}\nop = \"network\"\n\n[network]\nnbg = [{}] # chip {}\n", quoted(path), nbg.chip);
-    for (role, ports) in [("input", &nbg.signature.inputs), ("output", &nbg.signature.outputs)] {
-        for (index, (port, label)) in ports.iter().zip(labels(role, ports)).enumerate() {
-            let _ = writeln!(text, "\n[{role}s.{label}]\ntype = \"{}\"\nshape = {:?}", port.element, port.shape);
-            text += &match port.quantisation {
-                Quantisation::None => String::new(),
-                Quantisation::Affine { scale, zero_point } => {
-                    format!("quantisation = {{ scale = {scale:?}, zero_point = {zero_point} }}\n")
-                }
-                Quantisation::FixedPoint { fraction_bits } => {
-                    format!("quantisation = {{ fraction_bits = {fraction_bits} }}\n")
-                }
-            };
-            text += &match role {
-                "input" => format!("random = {{ seed = {} }} # or file = \"{label}.npy\"\n", index + 1),
-                _ => format!("golden = true # or file = \"{label}.npy\", with steps, top_k or cosine\n"),
-            };
-        }
+    for (role, index, label, port) in labelled_ports(nbg) {
+        let _ = writeln!(text, "\n[{role}s.{label}]\ntype = \"{}\"\nshape = {:?}", port.element, port.shape);
+        text += &match port.quantisation {
+            Quantisation::None => String::new(),
+            Quantisation::Affine { scale, zero_point } => {
+                format!("quantisation = {{ scale = {scale:?}, zero_point = {zero_point} }}\n")
+            }
+            Quantisation::FixedPoint { fraction_bits } => {
+                format!("quantisation = {{ fraction_bits = {fraction_bits} }}\n")
+            }
+        };
+        text += &match role {
+            "input" => format!("random = {{ seed = {} }} # or file = \"{label}.npy\"\n", index + 1),
+            _ => format!("golden = true # or file = \"{label}.npy\", with steps, top_k or cosine\n"),
+        };
     }
     text
 }

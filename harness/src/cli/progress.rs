@@ -44,11 +44,8 @@ impl Progress {
             self.bar.set_message(format!("{failures} failed  {}", crate::text::printable(&test.name)));
         } else if last_line.elapsed() > PROGRESS_INTERVAL {
             *last_line = Instant::now();
-            warn(format!(
-                "{} of {} tests done, {failures} failed",
-                self.bar.position(),
-                self.bar.length().unwrap_or(0)
-            ));
+            let planned = self.bar.length().unwrap_or(0);
+            warn(format!("{} of {planned} tests done, {failures} failed", self.bar.position()));
         }
     }
 }

@@ -89,7 +89,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
             (&args.ocp, &|to| ocp::write(&survey, &fleet, to)),
         ],
     )?;
-    Ok(if survey.is_good() { Exit::Good } else { Exit::Bad })
+    Ok(Exit::good_if(survey.is_good()))
 }
 
 fn timed_tests(fleet: &Fleet) -> io::Result<Run> {
@@ -111,7 +111,8 @@ impl Outputs {
         junit: Writer,
         more: &[(&Option<PathBuf>, Writer)],
     ) -> anyhow::Result<()> {
-        let (html, markdown): (Writer, Writer) = (&|to| html::write(outline, to), &|to| markdown::write(outline, to));
+        let html: Writer = &|to| html::write(outline, to);
+        let markdown: Writer = &|to| markdown::write(outline, to);
         let all = [(&self.html, html), (&self.json, json), (&self.junit, junit), (&self.markdown, markdown)];
         let wanted: Vec<_> =
             all.iter().chain(more).filter_map(|(path, writer)| Some((path.as_deref()?, writer))).collect();
@@ -121,8 +122,8 @@ impl Outputs {
             ensure!(!is_result, "{} holds a run's results; choose another name", path.display());
         }
         let is_stdout = |path: &Path| path == "-" || path == "/dev/stdout";
-        let tell =
-            if wanted.iter().any(|(path, _)| is_stdout(path)) { |line| warn(line) } else { |line: String| say(line) };
+        // A report on standard output must not be mixed with other text.
+        let tell: fn(String) = if wanted.iter().any(|(path, _)| is_stdout(path)) { warn } else { say };
         for (path, writer) in wanted {
             if is_stdout(path) {
                 stream(io::stdout().lock(), writer)?;
@@ -138,7 +139,7 @@ impl Outputs {
     }
 }
 
-/// For pipes and devices, which must not be replaced. A reader may stop early.
+/// Writes in place, since a pipe or a device file must not be replaced. It is no error if the reader stops early.
 fn stream(to: impl Write, writer: Writer) -> io::Result<()> {
     let mut to = IgnoreBrokenPipe(BufWriter::new(to));
     writer(&mut to).and_then(|()| to.flush())

@@ -56,11 +56,8 @@ fn find<'a>(run: &'a Run, part: &str) -> anyhow::Result<&'a Test> {
         (Some(test), ..) | (_, [test], _) | (.., [test]) => Ok(test),
         (_, [], _) => bail!("the run has no test with `{part}` in its name"),
         _ => {
-            let names: Vec<_> = if failures.is_empty() { &matching } else { &failures }
-                .iter()
-                .take(10)
-                .map(|test| test.name.as_str())
-                .collect();
+            let candidates = if failures.is_empty() { &matching } else { &failures };
+            let names: Vec<_> = candidates.iter().take(10).map(|test| test.name.as_str()).collect();
             bail!("`{part}` matches {} tests; name one, such as:\n  {}", matching.len(), names.join("\n  "))
         }
     }

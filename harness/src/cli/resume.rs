@@ -54,7 +54,8 @@ pub fn run(folder: &Path, given: &Options) -> anyhow::Result<Exit> {
     super::run::carry_out(session, &jobs, folder)
 }
 
-/// A device that is gone keeps its tests, which then cannot run.
+/// The stored device among those that are present now. One that is gone stays in the plan, so that
+/// its remaining tests end as errors.
 fn find_again(device: &Device, plan: &Plan) -> anyhow::Result<Arc<ProbedDevice>> {
     let old = &device.info;
     let is_same = |now: &DeviceInfo| {

@@ -29,6 +29,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let progress = Progress::new(jobs.len());
     let mut tried = run_unrecorded(&executor, &jobs, |test| progress.show(test));
     drop(progress);
+    // The exit status is about the cases alone, so trouble with drivers is only printed.
     Exit::after_printing(&[plan.inventory.broken.clone(), executor.finish()].concat());
     ensure!(!interrupt::happened(), "interrupted");
     tried.retain(|test| test.status == Status::Pass);
@@ -46,9 +47,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     let cases = tried.iter().map(|test| &test.case).collect::<BTreeSet<_>>().len();
     let word = if unnoticing.is_empty() { "ok" } else { "FAILED" };
-    let alert = format!("{} of {}", cases - unnoticing.len(), count(cases, "case"));
+    let noticing = format!("{} of {}", cases - unnoticing.len(), count(cases, "case"));
     let left_out = selected - tried.len();
     let tried = count(tried.len(), "test");
-    say(format!("{word}: {alert} noticed every corruption ({tried} tried; {left_out} skip or fail here)"));
+    say(format!("{word}: {noticing} noticed every corruption ({tried} tried; {left_out} skip or fail here)"));
     Ok(Exit::good_if(unnoticing.is_empty()))
 }

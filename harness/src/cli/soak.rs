@@ -16,7 +16,7 @@ use crate::keys::tree::Value;
 use crate::op::pattern::GRAIN;
 use crate::report::summary;
 use crate::results::journal::Event;
-use crate::results::{Run, Standing, Status, Test, Tier, name};
+use crate::results::{Run, Standing, Test, Tier, name};
 use crate::run::{Job, Options, Plan, Session, interrupt};
 use crate::text::{count, say, shell_word, warn};
 
@@ -121,7 +121,7 @@ struct State {
     failures: usize,
     bytes: u64,
     last_line: Duration,
-    /// The content and device of each test that could not run, and would not the next time.
+    /// The fingerprint and device of each test that could not run. Later cycles leave these out.
     unrunnable: Vec<(String, String)>,
 }
 
@@ -159,8 +159,7 @@ fn totals(run: &Run) -> String {
     run.tests.iter().for_each(|test| devices.entry(&test.device).or_default().push(test));
     let line = |(device, tests): (&String, Vec<&Test>)| {
         let bytes = tests.iter().map(|test| verified_bytes(test)).sum();
-        let mut statuses = BTreeMap::<Status, usize>::new();
-        tests.iter().for_each(|test| *statuses.entry(test.status).or_default() += 1);
+        let statuses = summary::occurrences(tests.iter().map(|test| test.status));
         let statuses: Vec<_> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
         let short = tests.iter().filter_map(|test| test.evidence.unallocated_bytes).max().map(HumanBytes);
         let short = short.map_or(String::new(), |bytes| format!("; up to {bytes} could not be allocated"));

@@ -52,8 +52,9 @@ pub fn substitute(text: &str, names: &Names) -> Result<Value, String> {
     Ok(Text(result + rest))
 }
 
-/// Arithmetic that went wrong counts only if its value is used: `n > 0 ? 8 / n : 0` is fine.
+/// An error of arithmetic counts only if the value is used: `n > 0 ? 8 / n : 0` is fine.
 type Outcome = Result<Value, String>;
+/// The outer error is one of syntax, which always counts.
 type Parsed = Result<Outcome, String>;
 
 struct Parser<'a> {
@@ -186,10 +187,7 @@ impl<'a> Parser<'a> {
 }
 
 fn part_of(whole: &Value, field: &str) -> Outcome {
-    let part = match whole {
-        Value::List(items) => field.parse().ok().and_then(|index: usize| items.get(index)),
-        _ => whole.entry(field).map(|entry| &entry.node),
-    };
+    let part = whole.part(field);
     let keys = whole.entries().iter().map(|entry| entry.key.as_str());
     part.map(|node| node.value.clone()).ok_or_else(|| format!("`{whole}` has no `{field}`; {}", suggest(field, keys)))
 }

@@ -72,30 +72,21 @@ impl<'a> Files<'a> {
             return vec![Place::bundled("kernels").join(below), Place::bundled("cases").join(below)];
         }
         let folders = [self.case.parent(), self.root.join("kernels"), self.root.clone()];
-        folders
-            .iter()
-            .chain(&self.base)
-            .map(|folder| folder.join(&name))
-            .chain(self.base.iter().map(|_| Place::bundled("kernels").join(&name)))
-            .collect()
+        let bundled = self.base.is_some().then(|| Place::bundled("kernels"));
+        folders.iter().chain(&self.base).chain(&bundled).map(|folder| folder.join(&name)).collect()
     }
 
     /// The file called `name`. `key` is where the case names it.
     pub fn find(&self, key: &str, name: &str) -> Result<Arc<UsedFile>, Mistake> {
-        let known = self.found.borrow().get(name).cloned();
-        let file = match known {
-            Some(file) => file,
-            None => {
-                let place =
-                    self.candidates(name).into_iter().find(Place::is_file).ok_or_else(|| self.not_found(key, name))?;
-                let file =
-                    Arc::new(UsedFile { name: name.into(), place, text: OnceLock::new(), digest: OnceLock::new() });
-                self.found.borrow_mut().insert(name.into(), file.clone());
-                file
-            }
-        };
-        self.used.borrow_mut().push(file.clone());
-        Ok(file)
+        let mut found = self.found.borrow_mut();
+        if !found.contains_key(name) {
+            let place =
+                self.candidates(name).into_iter().find(Place::is_file).ok_or_else(|| self.not_found(key, name))?;
+            let file = UsedFile { name: name.into(), place, text: OnceLock::new(), digest: OnceLock::new() };
+            found.insert(name.into(), Arc::new(file));
+        }
+        self.used.borrow_mut().push(found[name].clone());
+        Ok(found[name].clone())
     }
 
     /// The text of the file called `name`, read once for all variants.
@@ -114,11 +105,11 @@ impl<'a> Files<'a> {
         let (folder, wanted) = pattern.split_at(pattern.rfind(['/', '\\']).map_or(0, |slash| slash + 1));
         let wanted = wildmatch::WildMatch::new(wanted);
         let matches = |place: &Place| -> Vec<String> {
-            let children = place.children().unwrap_or_default();
-            children
+            place
+                .file_names()
                 .iter()
-                .filter(|child| child.is_file() && wanted.matches(&child.name()))
-                .map(|child| format!("{folder}{}", child.name()))
+                .filter(|name| wanted.matches(name))
+                .map(|name| format!("{folder}{name}"))
                 .collect()
         };
         self.candidates(folder).iter().map(matches).find(|names| !names.is_empty()).unwrap_or_default()
@@ -131,12 +122,7 @@ impl<'a> Files<'a> {
 
     fn not_found(&self, key: &str, name: &str) -> Mistake {
         let candidates = self.candidates(name);
-        let neighbours: Vec<_> = candidates
-            .iter()
-            .flat_map(|place| place.parent().children().unwrap_or_default())
-            .filter(Place::is_file)
-            .map(|place| place.name().into_owned())
-            .collect();
+        let neighbours: Vec<_> = candidates.iter().flat_map(|place| place.parent().file_names()).collect();
         let help = match nearest(&candidates[0].name(), neighbours.iter().map(String::as_str)) {
             Some(neighbour) => format!("did you mean `{neighbour}`?"),
             None => "put it beside the case, or in the suite's kernels/ folder".into(),

@@ -37,10 +37,8 @@ struct Generated {
 impl Matrix {
     pub fn parse(node: &Node, files: &Files) -> Result<Self, Vec<Located>> {
         let Value::Table(entries) = &node.value else {
-            return Err(vec![
-                Located::new(node.span.clone(), "the matrix is a table of lists")
-                    .help("write [matrix], then a line such as n = [1, 2]"),
-            ]);
+            let help = "write [matrix], then a line such as n = [1, 2]";
+            return Err(Located::new(node.span.clone(), "the matrix is a table of lists").help(help).into());
         };
         let mut matrix = Self::default();
         let mut mistakes = Vec::new();
@@ -55,19 +53,12 @@ impl Matrix {
             }
         }
         if mistakes.is_empty() {
-            mistakes.extend(
-                matrix
-                    .exclusions
-                    .iter()
-                    .flat_map(|exclusion| exclusion.value.entries())
-                    .filter_map(|entry| matrix.check_exclusion(entry)),
-            );
+            let excluded = matrix.exclusions.iter().flat_map(|exclusion| exclusion.value.entries());
+            mistakes.extend(excluded.filter_map(|entry| matrix.check_exclusion(entry)));
         }
         if matrix.size().is_none_or(|size| size > MAX_VARIANTS) {
-            mistakes.push(
-                Located::new(node.span.clone(), format!("the matrix has more than {MAX_VARIANTS} combinations"))
-                    .help("split the case, or drop an axis"),
-            );
+            let message = format!("the matrix has more than {MAX_VARIANTS} combinations");
+            mistakes.push(Located::new(node.span.clone(), message).help("split the case, or drop an axis"));
         }
         if mistakes.is_empty() { Ok(matrix) } else { Err(mistakes) }
     }
@@ -76,21 +67,17 @@ impl Matrix {
         self.axes.iter().try_fold(1usize, |size, (_, values)| size.checked_mul(values.len()))
     }
 
-    /// A misspelt exclusion would exclude nothing, and silently.
-    fn check_exclusion(&self, entry: &Entry) -> Option<Located> {
-        let Some((_, values)) = self.axes.iter().find(|(name, _)| *name == entry.key) else {
-            let help = suggest(&entry.key, self.axes.iter().map(|(name, _)| name.as_str()));
-            return Some(
-                Located::new(entry.key_span.clone(), format!("`{}` is not a name in [matrix]", entry.key)).help(help),
-            );
+    /// Reports an unknown name or value, since a misspelt exclusion would silently exclude nothing.
+    fn check_exclusion(&self, Entry { key, key_span, node }: &Entry) -> Option<Located> {
+        let Some((_, values)) = self.axes.iter().find(|(name, _)| name == key) else {
+            let help = suggest(key, self.axes.iter().map(|(name, _)| name.as_str()));
+            return Some(Located::new(key_span.clone(), format!("`{key}` is not a name in [matrix]")).help(help));
         };
         let labels: Vec<_> = values.iter().map(Value::to_string).collect();
-        let stray = excluded_labels(&entry.node.value).into_iter().find(|label| !labels.contains(label))?;
-        let known = labels.contains(&entry.node.value.to_string());
-        (!known).then(|| {
-            Located::new(entry.node.span.clone(), format!("`{}` is never {stray}", entry.key))
-                .help(suggest(&stray, labels.iter().map(String::as_str)))
-        })
+        let stray = excluded_labels(&node.value).into_iter().find(|label| !labels.contains(label))?;
+        let help = suggest(&stray, labels.iter().map(String::as_str));
+        let is_known = labels.contains(&node.value.to_string());
+        (!is_known).then(|| Located::new(node.span.clone(), format!("`{key}` is never {stray}")).help(help))
     }
 
     /// Every combination that is not excluded. The last axis varies fastest.
@@ -117,29 +104,20 @@ impl Matrix {
 
     fn excludes(&self, point: &Point) -> Result<bool, Located> {
         for Node { span, value } in &self.exclusions {
+            let mistake = |message: String| Located::new(span.clone(), message);
             let holds = match value {
                 Value::Table(entries) => entries.iter().all(|entry| {
-                    let here = point
-                        .iter()
-                        .find(|(name, _)| *name == entry.key)
-                        .map(|(_, value)| value.to_string())
-                        .unwrap_or_default();
+                    let axis = point.iter().find(|(name, _)| *name == entry.key);
+                    let here = axis.map(|(_, value)| value.to_string()).unwrap_or_default();
                     here == entry.node.value.to_string() || excluded_labels(&entry.node.value).contains(&here)
                 }),
-                Value::Text(condition) => {
-                    match evaluate(condition, point).map_err(|message| Located::new(span.clone(), message))? {
-                        Value::Boolean(holds) => holds,
-                        other => {
-                            return Err(Located::new(
-                                span.clone(),
-                                format!("an exclusion must be true or false, and this is {other}"),
-                            ));
-                        }
-                    }
-                }
+                Value::Text(condition) => match evaluate(condition, point).map_err(mistake)? {
+                    Value::Boolean(holds) => holds,
+                    other => return Err(mistake(format!("an exclusion must be true or false, and this is {other}"))),
+                },
                 _ => {
-                    return Err(Located::new(span.clone(), "an exclusion is a table or a condition")
-                        .help(r#"write { n = 1, m = 2 } or "n > m""#));
+                    let help = r#"write { n = 1, m = 2 } or "n > m""#;
+                    return Err(mistake("an exclusion is a table or a condition".into()).help(help));
                 }
             };
             if holds {
@@ -159,14 +137,12 @@ fn excluded_labels(value: &Value) -> Vec<String> {
 
 fn axis(Entry { key, key_span, node }: &Entry, files: &Files) -> Result<Vec<Value>, Vec<Located>> {
     let mistake = |message: String, help: &str| vec![Located::new(node.span.clone(), message).help(help)];
-    if key.is_empty()
-        || key.starts_with(|c: char| c.is_ascii_digit())
-        || key.contains(|c: char| !c.is_alphanumeric() && c != '_')
-    {
-        return Err(vec![
-            Located::new(key_span.clone(), format!("`{key}` cannot be used in an expression"))
-                .help("name an axis with letters, digits and `_`"),
-        ]);
+    let is_word = key.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if !is_word || key.chars().next().is_none_or(|first| first.is_ascii_digit()) {
+        let help = "name an axis with letters, digits and `_`";
+        return Err(Located::new(key_span.clone(), format!("`{key}` cannot be used in an expression"))
+            .help(help)
+            .into());
     }
     let values: Vec<_> = match &node.value {
         Value::List(items) => items.iter().map(|item| item.value.clone()).collect(),
@@ -180,10 +156,8 @@ fn axis(Entry { key, key_span, node }: &Entry, files: &Files) -> Result<Vec<Valu
                 files.matching(&pattern).iter().map(|path| file_value(path, node)).collect()
             }
             _ => {
-                return Err(mistake(
-                    format!("`{key}` is neither a range nor a set of files"),
-                    r#"write { from = 1, to = 8 } or { files = "folder/*.json" }"#,
-                ));
+                let help = r#"write { from = 1, to = 8 } or { files = "folder/*.json" }"#;
+                return Err(mistake(format!("`{key}` is neither a range nor a set of files"), help));
             }
         },
         other => return Err(mistake(format!("expected a list, found {}", other.kind()), "put the values in [ ]")),
@@ -206,10 +180,8 @@ fn file_value(path: &str, axis: &Node) -> Value {
         key_span: axis.span.clone(),
         node: Node { span: axis.span.clone(), value: Value::Text(text.into()) },
     };
-    Value::Table(vec![
-        entry("name", &Path::new(path).file_stem().unwrap_or_default().to_string_lossy()),
-        entry("path", path),
-    ])
+    let name = Path::new(path).file_stem().unwrap_or_default().to_string_lossy();
+    Value::Table(vec![entry("name", &name), entry("path", path)])
 }
 
 /// A value as part of a test's name, which has no spaces and no `::`.

@@ -22,6 +22,11 @@ impl Mistake {
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
+
+    /// The same mistake at a range of bytes, in place of its key.
+    pub fn at(self, span: &Span) -> Located {
+        Located { span: span.clone(), message: self.message, help: self.help }
+    }
 }
 
 /// All that is wrong with one variant.
@@ -79,6 +84,13 @@ impl Located {
             .element(snippet)
             .elements(self.help.iter().map(|help| Level::HELP.message(crate::text::printable(help))));
         Renderer::plain().render(&[group])
+    }
+}
+
+/// Readers return every mistake that they find, so `?` makes a list of one.
+impl From<Located> for Vec<Located> {
+    fn from(mistake: Located) -> Self {
+        vec![mistake]
     }
 }
 

@@ -96,12 +96,15 @@ impl Place {
     /// The file as text, however an editor saved it.
     pub fn text(&self) -> io::Result<String> {
         if self.size()? > MAX_TEXT_BYTES {
-            return Err(io::Error::other(format!(
-                "a text file may have up to {} MiB; keep large data in a .npy or raw file",
-                MAX_TEXT_BYTES >> 20
-            )));
+            let help = "keep large data in a .npy or raw file";
+            return Err(io::Error::other(format!("a text file may have up to {} MiB; {help}", MAX_TEXT_BYTES >> 20)));
         }
         crate::text::decode(&self.read()?).map_err(io::Error::other)
+    }
+
+    /// The names of the files in a folder, in order; none if it cannot be read.
+    pub fn file_names(&self) -> Vec<String> {
+        self.children().unwrap_or_default().iter().filter(|it| it.is_file()).map(|it| it.name().into()).collect()
     }
 
     /// What a folder holds, in order of name.
@@ -122,18 +125,10 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let here = self.path.as_os_str().is_empty() && !self.bundled;
-        write!(
-            f,
-            "{}{}",
-            if self.bundled {
-                "bundled:"
-            } else if here {
-                "."
-            } else {
-                ""
-            },
-            self.path.display()
-        )
+        match self.on_disk() {
+            None => write!(f, "bundled:{}", self.path.display()),
+            Some(path) if path.as_os_str().is_empty() => f.write_str("."),
+            Some(path) => write!(f, "{}", path.display()),
+        }
     }
 }

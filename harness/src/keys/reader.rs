@@ -16,7 +16,8 @@ use crate::text::{nearest, suggest};
 
 const MAX_MISTAKES: usize = 50;
 
-/// Reads a `T`. `elsewhere` names top-level keys that someone else reads, for suggestions.
+/// Reads a `T`. `elsewhere` names the top-level keys that another call reads, so that they can be
+/// suggested for a misspelt one.
 pub fn read<T: DeserializeOwned>(node: &Node, names: &Names, elsewhere: &[&str]) -> Result<T, Vec<Located>> {
     let mut reading = Reading { names, root: node, elsewhere, set_aside: Vec::new(), mistakes: RefCell::default() };
     loop {
@@ -83,6 +84,11 @@ impl Error {
         Self(Box::new(Details { message, help: Some(help), ..Details::default() }))
     }
 
+    fn help(self, help: String) -> Self {
+        Self::helped(self.0.message, help)
+    }
+
+    /// Records the innermost part that was being read, which the next reading will leave out.
     fn blame(mut self, node: &Node) -> Self {
         self.0.culprit.get_or_insert((node, node.span.clone()));
         self
@@ -125,7 +131,7 @@ impl<'a> Reader<'a> {
         match &self.node.value {
             Value::Text(text) if text.contains("${") => {
                 let value = substitute(text, self.reading.names).map_err(de::Error::custom)?;
-                // The parts of a computed value do not outlive this call, so the text takes the blame.
+                // The parts of a computed value do not outlive this call, so the error points at the text.
                 visit(&value).map_err(|mut error| {
                     error.0.culprit = None;
                     error
@@ -135,7 +141,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Like `resolved`, where text can only be an expression.
+    /// Like `resolved`, for a number or a truth value: any text there is evaluated as an expression.
     fn computed<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
         self.resolved(|value| {
             let mut value = Cow::Borrowed(value);
@@ -164,10 +170,13 @@ impl<'a> Reader<'a> {
             Value::Boolean(holds) => visitor.visit_bool(*holds),
             Value::Text(text) => visitor.visit_str(text),
             Value::List(items) => visitor.visit_seq(Items { reader: self, items: items.iter() }),
-            Value::Table(entries) => {
-                visitor.visit_map(Entries { reader: self, entries: entries.iter(), known: None, current: None })
-            }
+            Value::Table(entries) => visitor.visit_map(self.entries(entries, None)),
         }
+    }
+
+    /// With `known` keys, all others are passed over.
+    fn entries(self, entries: &'a [Entry], known: Option<&'static [&'static str]>) -> Entries<'a> {
+        Entries { reader: self, entries: entries.iter(), known, current: None }
     }
 
     fn integer<'de, V: Visitor<'de>>(self, unsigned: bool, visitor: V) -> Result<V::Value, Error> {
@@ -186,12 +195,7 @@ impl<'a> Reader<'a> {
 }
 
 fn wrong_kind(wanted: &str, found: &Value) -> Error {
-    let message = format!("expected {wanted}, found {}", found.kind());
-    match (wanted, found) {
-        ("a list", Value::Text(text)) => Error::helped(message, format!("write [{text:?}]")),
-        ("a list", Value::Integer(_) | Value::Float(_)) => Error::helped(message, format!("write [{found}]")),
-        _ => Error::helped(message, format!("write {wanted} here")),
-    }
+    Error::helped(format!("expected {wanted}, found {}", found.kind()), format!("write {wanted} here"))
 }
 
 macro_rules! integers {
@@ -254,6 +258,8 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         self.resolved(|value| match value {
             Value::List(_) => self.any(value, visitor),
+            Value::Text(text) => Err(wrong_kind("a list", value).help(format!("write [{text:?}]"))),
+            Value::Integer(_) | Value::Float(_) => Err(wrong_kind("a list", value).help(format!("write [{value}]"))),
             other => Err(wrong_kind("a list", other)),
         })
     }
@@ -286,16 +292,13 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
                 let help = suggest(key, keys.iter().chain(elsewhere).copied());
                 self.reading.note(Located::new(key_span.clone(), format!("unknown key `{key}`")).help(help));
             }
-            visitor
-                .visit_map(Entries { reader: self, entries: entries.iter(), known: Some(keys), current: None })
-                .map_err(|mut error| {
-                    if let Some(missing) = error.0.missing.take() {
-                        let misspelt =
-                            unknown().any(|entry| nearest(&entry.key, keys.iter().copied()) == Some(missing));
-                        error.0.follows_from_another = misspelt || value.entry(missing).is_some();
-                    }
-                    error
-                })
+            visitor.visit_map(self.entries(entries, Some(keys))).map_err(|mut error| {
+                if let Some(missing) = error.0.missing.take() {
+                    let misspelt = unknown().any(|entry| nearest(&entry.key, keys.iter().copied()) == Some(missing));
+                    error.0.follows_from_another = misspelt || value.entry(missing).is_some();
+                }
+                error
+            })
         })
     }
 
@@ -305,22 +308,14 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         choices: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        let is_axis = |word: &str| self.reading.names.iter().any(|(name, _)| *name == word);
         self.resolved(|value| match value {
             Value::Table(entries) if entries.len() == 1 => {
-                visitor.visit_enum(de::value::MapAccessDeserializer::new(Entries {
-                    reader: self,
-                    entries: entries.iter(),
-                    known: None,
-                    current: None,
-                }))
+                visitor.visit_enum(de::value::MapAccessDeserializer::new(self.entries(entries, None)))
             }
-            Value::Text(word)
-                if !choices.contains(&word.as_str()) && self.reading.names.iter().any(|name| name.0 == word) =>
-            {
-                Err(Error::helped(
-                    format!("unknown value `{word}`"),
-                    format!("write \"${{{word}}}\" for the value from [matrix]"),
-                ))
+            Value::Text(word) if !choices.contains(&word.as_str()) && is_axis(word) => {
+                let help = format!("write \"${{{word}}}\" for the value from [matrix]");
+                Err(Error::helped(format!("unknown value `{word}`"), help))
             }
             other => visitor.visit_enum(other.to_string().into_deserializer()),
         })

@@ -49,6 +49,14 @@ impl Value {
         if let Self::Table(entries) = self { entries } else { &[] }
     }
 
+    /// A list's item by its index, or a table's by its key.
+    pub fn part(&self, name: &str) -> Option<&Node> {
+        match self {
+            Self::List(items) => items.get(name.parse::<usize>().ok()?),
+            _ => self.entry(name).map(|entry| &entry.node),
+        }
+    }
+
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries().iter().find(|entry| entry.key == key)
     }
@@ -84,11 +92,7 @@ impl Node {
     pub fn span_of(&self, path: &str) -> Span {
         let mut node = self;
         for part in path.split('.') {
-            let next = match &node.value {
-                Value::List(items) => part.parse().ok().and_then(|index: usize| items.get(index)),
-                other => other.entry(part).map(|entry| &entry.node),
-            };
-            let Some(next) = next else { break };
+            let Some(next) = node.value.part(part) else { break };
             node = next;
         }
         node.span.clone()
@@ -142,13 +146,8 @@ fn syntax_mistake(text: &str, error: &toml::de::Error) -> Located {
     let is_lookalike = |c: &char| {
         !c.is_ascii() && (c.is_whitespace() || "\u{200b}\u{2018}\u{2019}\u{201c}\u{201d}\u{2212}".contains(*c))
     };
-    match line.unwrap_or_default().chars().find(is_lookalike) {
-        Some(c) => mistake.help(format!(
-            "this line has U+{:04X}, which TOML does not take for a space, quote or minus",
-            u32::from(c)
-        )),
-        None => mistake,
-    }
+    let Some(code) = line.unwrap_or_default().chars().find(is_lookalike).map(u32::from) else { return mistake };
+    mistake.help(format!("this line has U+{code:04X}, which TOML does not take for a space, quote or minus"))
 }
 
 fn convert_table(table: &DeTable, mistakes: &mut Vec<Located>) -> Value {
@@ -166,12 +165,10 @@ fn convert(value: &Spanned<DeValue>, mistakes: &mut Vec<Located>) -> Node {
     let converted = match value.get_ref() {
         DeValue::String(text) => Some(Value::Text(text.to_string())),
         DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix()).ok().map(Value::Integer),
-        DeValue::Float(number) => number
-            .as_str()
-            .parse()
-            .ok()
-            .filter(|parsed: &f64| !parsed.is_infinite() || number.as_str().contains("inf"))
-            .map(Value::Float),
+        DeValue::Float(number) => {
+            let is_in_range = |parsed: &f64| !parsed.is_infinite() || number.as_str().contains("inf");
+            number.as_str().parse().ok().filter(is_in_range).map(Value::Float)
+        }
         DeValue::Boolean(value) => Some(Value::Boolean(*value)),
         DeValue::Datetime(date) => Some(Value::Text(date.to_string())),
         DeValue::Array(items) => Some(Value::List(items.iter().map(|item| convert(item, mistakes)).collect())),

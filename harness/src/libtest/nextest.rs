@@ -9,8 +9,8 @@ use crate::results::journal::{Event, Journal};
 use crate::results::{JOURNAL, Run, Status, Test};
 use crate::run::{Inventory, Job, Options, Plan, ProbedDevice, Session};
 
-/// Probes while listing, and leaves the answer beside the test binary for the run's other
-/// processes. So ids cannot shift when a device drops out, and its tests fail to open it.
+/// Probes once, while nextest lists the tests, and stores the devices beside the test binary for the
+/// run's other processes. If a device then drops out, no id shifts, and its tests fail to open it.
 pub fn probe_once(plan: &mut Plan, listing: bool) {
     let file = std::env::current_exe().map(|program| program.with_extension("devices.json")).ok();
     let Some((run, file)) = plan.options.nextest_run.clone().zip(file) else { return plan.probe() };
@@ -36,12 +36,12 @@ pub fn take_turn(jobs: &[Job]) -> Option<File> {
     Some(program)
 }
 
-/// Neither a skip nor a known failure may show as a pass.
+/// Why the test is listed as ignored. Otherwise nextest would show a skip or a known failure as a pass.
 pub fn reason_to_ignore(job: &Job, plan: &Plan) -> Option<String> {
     job.skip().or_else(|| Some(format!("known failure: {}", plan.known.reason(job, None)?)))
 }
 
-/// The plan with no filter, of which a process that runs one test has read only a part.
+/// The plan without filters. A process that runs one test has read only that test's case.
 fn whole_plan(options: &Options) -> anyhow::Result<Plan> {
     let mut options = options.clone();
     options.selection.filters.clear();

@@ -81,7 +81,7 @@ pub fn write_survey(survey: &Survey, to: &mut dyn Write) -> io::Result<()> {
         "machines": survey.machines,
         "machines_with_no_accelerator": survey.idle_machines,
         "groups": survey.groups,
-        "odd_ones_out": survey.oddities,
+        "odd_ones_out": survey.outliers,
         "devices": Vec::from_iter(devices),
     });
     write(head, survey.run.tests.iter().collect(), to)

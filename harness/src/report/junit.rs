@@ -28,13 +28,9 @@ pub fn write_survey(survey: &Survey, to: &mut dyn io::Write) -> io::Result<()> {
             document.add(device, "fleet", &format!("fleet::verdict::{device}"), status);
         }
     }
-    for odd in survey.oddities.iter().filter(|odd| odd.aspect == Aspect::Output) {
-        document.add(
-            &odd.device,
-            "fleet",
-            &format!("fleet::peers::{}", odd.device),
-            failure("odd one out", &odd.example),
-        );
+    for odd in survey.outliers.iter().filter(|odd| odd.aspect == Aspect::Output) {
+        let name = format!("fleet::peers::{}", odd.device);
+        document.add(&odd.device, "fleet", &name, failure("odd one out", &odd.example));
     }
     document.write("proofmark", to)
 }
@@ -43,10 +39,9 @@ pub fn write_survey(survey: &Survey, to: &mut dyn io::Write) -> io::Result<()> {
 pub fn write_comparison(comparison: &Comparison, to: &mut dyn io::Write) -> io::Result<()> {
     let mut document = Document::default();
     for (number, notice) in (1..).zip(&comparison.notices) {
-        let status = if notice.effect == Effect::Block {
-            failure("problem", &notice.text)
-        } else {
-            skipped("warning", &notice.text)
+        let status = match notice.effect {
+            Effect::Block => failure("problem", &notice.text),
+            Effect::Warn | Effect::Allow => skipped("warning", &notice.text),
         };
         document.add("gate", "gate", &format!("gate::notice-{number}"), status);
     }
@@ -79,9 +74,9 @@ pub fn write_comparison(comparison: &Comparison, to: &mut dyn io::Write) -> io::
 fn of_run(run: &Run, results: usize) -> Document {
     let mut document = Document::default();
     for device in &run.devices {
-        let facts = [("name", device.info.name.clone()), ("driver", device.info.driver.clone())];
-        for (name, value) in facts.into_iter().chain([("nature", device.info.nature.to_string())]) {
-            document.suite(&device.id).add_property((name, &*text(&value)));
+        let info = &device.info;
+        for (name, value) in [("name", &info.name), ("driver", &info.driver), ("nature", &info.nature.to_string())] {
+            document.suite(&device.id).add_property((name, &*text(value)));
         }
     }
     let unfinished = format!("the run is unfinished: {results} of {} tests have a result", run.planned);

@@ -2,11 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::outline::{Outline, Table};
-use crate::text::{abridged, printable};
+use super::outline::{Listed, Outline, Table};
+use crate::text::{indent, printable};
 
 const LISTED: usize = 30;
-const EXPLAINED: usize = 5;
 
 pub fn write(outline: &Outline, to: &mut dyn Write) -> io::Result<()> {
     writeln!(to, "# {}\n\n{}\n\n{}\n", outline.verdict, outline.tally(), code(&outline.subject))?;
@@ -14,15 +13,13 @@ pub fn write(outline: &Outline, to: &mut dyn Write) -> io::Result<()> {
         writeln!(to, "- {}", code(point))?;
     }
     more(outline.points.len(), LISTED, to)?;
-    for shown in outline.tables.iter().filter(|table| !table.is_detail && !table.rows.is_empty()) {
-        table(shown, to)?;
-    }
+    outline.main_tables().try_for_each(|shown| table(shown, to))?;
     for (kind, entries) in outline.listed(LISTED) {
         writeln!(to, "\n## {} {}\n", kind.count, kind.name)?;
-        for (position, entry) in entries.iter().enumerate() {
-            writeln!(to, "- {} {}", code(&entry.name()), code(&entry.remarks.join("; ")))?;
-            if let Some(message) = entry.explanation(kind).filter(|_| position < EXPLAINED) {
-                writeln!(to, "{}", crate::text::indent(&block(&abridged(message, 1200)), "  "))?;
+        for Listed { name, remarks, message } in &entries {
+            writeln!(to, "- {} {}", code(name), code(remarks))?;
+            if let Some(message) = message {
+                writeln!(to, "{}", indent(&block(message), "  "))?;
             }
         }
         more(kind.count, entries.len(), to)?;

@@ -1,4 +1,6 @@
-//! From results to terminal, JUnit, HTML and other formats.
+//! From results and verdicts to text for the terminal, JUnit, HTML and other formats.
+//!
+//! It reads `results/` and `verdict/`, and decides nothing itself.
 
 pub mod html;
 pub mod json;

@@ -23,15 +23,11 @@ pub fn write(survey: &Survey, fleet: &Fleet, to: &mut dyn Write) -> io::Result<(
     stream.about_run("testRunStart", start(survey))?;
     let written = fleet.each_run(|_, run| Ok(run.tests.iter().try_for_each(|test| stream.test(test))?));
     written.map_err(|error| error.downcast().unwrap_or_else(io::Error::other))?;
-    for odd in &survey.oddities {
+    for odd in &survey.outliers {
         let kind = if odd.aspect == Aspect::Output { "FAIL" } else { "UNKNOWN" };
         let diagnosis = json!({ "verdict": "odd-one-out", "type": kind, "message": odd.example });
-        stream.step(
-            &format!("fleet::peers::{}", odd.device),
-            &odd.device,
-            vec![("diagnosis", diagnosis)],
-            "COMPLETE",
-        )?;
+        let name = format!("fleet::peers::{}", odd.device);
+        stream.step(&name, &odd.device, vec![("diagnosis", diagnosis)], "COMPLETE")?;
     }
     for problem in &run.problems {
         stream.about_run("error", json!({ "symptom": "run-problem", "message": problem }))?;
@@ -39,11 +35,11 @@ pub fn write(survey: &Survey, fleet: &Fleet, to: &mut dyn Write) -> io::Result<(
     let ended = started + Duration::try_from_secs_f64(run.seconds.min(1e9)).unwrap_or_default();
     stream.time = humantime::format_rfc3339_seconds(ended).to_string();
     // The specification allows a result only with the status COMPLETE.
-    let (status, result) = match survey.is_good() {
-        false if !run.finished => ("ERROR", "NOT_APPLICABLE"),
-        false => ("COMPLETE", "FAIL"),
-        true if survey.idle_machines == survey.machines => ("SKIP", "NOT_APPLICABLE"),
-        true => ("COMPLETE", "PASS"),
+    let (status, result) = match (survey.is_good(), run.finished) {
+        (false, false) => ("ERROR", "NOT_APPLICABLE"),
+        (false, true) => ("COMPLETE", "FAIL"),
+        _ if survey.idle_machines == survey.machines => ("SKIP", "NOT_APPLICABLE"),
+        _ => ("COMPLETE", "PASS"),
     };
     stream.about_run("testRunEnd", json!({ "status": status, "result": result }))
 }
@@ -131,11 +127,9 @@ impl Stream<'_> {
             ("compute-rate", timing.and_then(|timing| timing.gflops), "GFLOP/s"),
             ("data-rate", timing.and_then(|timing| timing.gbps), "GB/s"),
         ];
-        let mut body: Vec<_> = (measured.into_iter())
-            .filter_map(|(name, value, unit)| {
-                Some(("measurement", json!({ "name": name, "value": value?, "unit": unit })))
-            })
-            .collect();
+        let measurement =
+            |(name, value, unit): (_, Option<f64>, _)| Some(json!({ "name": name, "value": value?, "unit": unit }));
+        let mut body: Vec<_> = measured.into_iter().filter_map(measurement).map(|it| ("measurement", it)).collect();
         let message = test.text();
         let diagnosis =
             |verdict: &str, kind| ("diagnosis", json!({ "verdict": verdict, "type": kind, "message": message }));

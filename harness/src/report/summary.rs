@@ -1,8 +1,7 @@
 //! A run in a few lines, for the terminal.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-
-use indexmap::IndexMap;
 
 use crate::device::DeviceInfo;
 use crate::results::{Device, Run, Standing, Status, Test};
@@ -30,10 +29,9 @@ pub fn text(run: &Run) -> String {
             writeln!(text, "{}\n{}", describe(device), indent(&device_lines(&tests_of(&device.id)).join("\n"), "  "));
     }
     for (api, why) in &run.absent {
-        let skipped = Some(tests_of(api.as_str()).len())
-            .filter(|skipped| *skipped > 0)
-            .map(|skipped| format!(", {skipped} skipped"));
-        let _ = writeln!(text, "{api}: no device{}\n{}", skipped.unwrap_or_default(), indent(why, "  "));
+        let skips = tests_of(api).len();
+        let skipped = if skips > 0 { format!(", {skips} skipped") } else { String::new() };
+        let _ = writeln!(text, "{api}: no device{skipped}\n{}", indent(why, "  "));
     }
     for problem in &run.problems {
         let _ = writeln!(text, "\nproblem: {}", indent(problem, "  ").trim_start());
@@ -43,16 +41,10 @@ pub fn text(run: &Run) -> String {
 
 fn device_lines(tests: &[&Test]) -> Vec<String> {
     let mut lines = vec![counts(tests)];
-    let mut paths = IndexMap::<_, usize>::new();
-    for path in tests.iter().filter(|test| test.status.ran()).filter_map(|test| test.evidence.path.as_deref()) {
-        *paths.entry(path).or_default() += 1;
-    }
+    let paths = occurrences(tests.iter().filter(|test| test.status.ran()).filter_map(|it| it.evidence.path.as_ref()));
+    let paths: Vec<_> = paths.iter().map(|(path, tests)| format!("{path} ({tests})")).collect();
     if !paths.is_empty() {
-        paths.sort_keys();
-        lines.push(format!(
-            "paths: {}",
-            paths.iter().map(|(path, tests)| format!("{path} ({tests})")).collect::<Vec<_>>().join(", ")
-        ));
+        lines.push(format!("paths: {}", paths.join(", ")));
     }
     for standing in [Standing::Failed, Standing::NowPasses] {
         let mut named: Vec<_> = tests.iter().filter(|test| test.standing() == standing).collect();
@@ -63,16 +55,18 @@ fn device_lines(tests: &[&Test]) -> Vec<String> {
         };
         lines.extend(abridge(named.iter().map(line).collect(), SHOWN_TESTS));
     }
-    let mut reasons = IndexMap::<_, usize>::new();
-    for test in tests.iter().filter(|test| test.status == Status::Skip) {
-        *reasons.entry(test.text()).or_default() += 1;
-    }
-    reasons.sort_by(|a, a_tests, b, b_tests| b_tests.cmp(a_tests).then(a.cmp(b)));
-    lines.extend(abridge(
-        reasons.iter().map(|(reason, tests)| format!("{tests} skipped: {reason}")).collect(),
-        SHOWN_REASONS,
-    ));
+    let mut reasons = occurrences(tests.iter().filter(|test| test.status == Status::Skip).map(|test| test.text()));
+    reasons.sort_by_key(|(_, tests)| std::cmp::Reverse(*tests));
+    let reasons = reasons.iter().map(|(reason, tests)| format!("{tests} skipped: {reason}"));
+    lines.extend(abridge(reasons.collect(), SHOWN_REASONS));
     lines
+}
+
+/// Each distinct item in ascending order, with how often it occurs.
+pub fn occurrences<T: Ord>(items: impl Iterator<Item = T>) -> Vec<(T, usize)> {
+    let mut counts = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts.into_iter().collect()
 }
 
 fn abridge(mut lines: Vec<String>, shown: usize) -> Vec<String> {
@@ -103,12 +97,10 @@ fn counts(tests: &[&Test]) -> String {
 
 fn verdict(run: &Run) -> String {
     let failed = !run.problems.is_empty() || run.tests.iter().any(|test| test.standing() == Standing::Failed);
-    let word = if failed {
-        "FAILED"
-    } else if run.finished {
-        "ok"
-    } else {
-        "UNFINISHED"
+    let word = match (failed, run.finished) {
+        (true, _) => "FAILED",
+        (false, true) => "ok",
+        (false, false) => "UNFINISHED",
     };
     let mut line = format!("{word}: {}", counts(&run.tests.iter().collect::<Vec<_>>()));
     line.extend((!run.problems.is_empty()).then(|| format!(", {}", count(run.problems.len(), "problem"))));

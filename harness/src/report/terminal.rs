@@ -1,22 +1,21 @@
 //! An outline as plain text, with the verdict in its last line.
 
-use super::outline::{Outline, Table, Tone};
-use crate::text::{abridged, indent};
+use super::outline::{Listed, Outline, Table, Tone};
+use crate::text::indent;
 
 const LISTED: usize = 20;
-const EXPLAINED: usize = 5;
+
 const WIDEST_CELL: usize = 48;
 
 pub fn text(outline: &Outline) -> String {
     let mut blocks = vec![outline.subject.clone()];
-    blocks.extend(outline.tables.iter().filter(|table| !table.is_detail && !table.rows.is_empty()).map(table));
+    blocks.extend(outline.main_tables().map(table));
     blocks.extend((!outline.timing.is_empty()).then(|| outline.timing.trim_end().to_string()));
     for (kind, entries) in outline.listed(LISTED) {
         let mut lines = vec![format!("{} ({})", kind.name, kind.count)];
-        for (position, entry) in entries.iter().enumerate() {
-            lines.push(format!("  {}  {}", entry.name(), entry.remarks.join("; ")).trim_end().into());
-            let explanation = entry.explanation(kind).filter(|_| position < EXPLAINED);
-            lines.extend(explanation.map(|message| indent(&abridged(message, 1200), "      ")));
+        for Listed { name, remarks, message } in &entries {
+            lines.push(format!("  {name}  {remarks}").trim_end().into());
+            lines.extend(message.iter().map(|message| indent(message, "      ")));
         }
         lines.extend(more(kind.count, entries.len()));
         blocks.push(lines.join("\n"));
@@ -37,18 +36,15 @@ fn more(all: usize, shown: usize) -> Option<String> {
 
 fn table(table: &Table) -> String {
     let header: Vec<_> = table.header.iter().map(ToString::to_string).collect();
-    let rows: Vec<Vec<_>> = ([&header].into_iter().chain(table.rows.iter().take(LISTED)))
-        .map(|row| row.iter().map(|cell| wrapped(cell)).collect())
-        .collect();
+    let shown = [&header].into_iter().chain(table.rows.iter().take(LISTED));
+    let rows: Vec<Vec<_>> = shown.map(|row| row.iter().map(|cell| wrapped(cell)).collect()).collect();
     let width = |column: usize| rows.iter().flat_map(|row| &row[column]).map(|line| line.chars().count()).max();
     let widths: Vec<_> = (0..header.len()).map(|column| width(column).unwrap_or(0)).collect();
     let mut lines = vec![table.title.to_string()];
     for row in &rows {
         for line in 0..row.iter().map(Vec::len).max().unwrap_or(0) {
-            let cells = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("  {:width$}", cell.get(line).map_or("", String::as_str)));
+            let texts = row.iter().map(|cell| cell.get(line).map_or("", String::as_str));
+            let cells = texts.zip(&widths).map(|(text, width)| format!("  {text:width$}"));
             lines.push(cells.collect::<String>().trim_end().into());
         }
     }

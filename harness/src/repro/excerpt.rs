@@ -8,7 +8,7 @@ use super::put;
 use crate::keys::matrix::Point;
 use crate::keys::tree::{Entry, Node, Value};
 use crate::keys::{Files, expression};
-use crate::suite::discover::Format;
+use crate::suite::discover::CaseFormat;
 use crate::suite::golden::{Golden, Goldens};
 use crate::suite::{Case, Suite, Variant, case};
 
@@ -19,7 +19,7 @@ pub fn write(case: &Case, variant: &Variant, folder: &Path) -> anyhow::Result<()
         put(&path.with_file_name(local_name(&file.name)), &file.place.read()?)?;
     }
     let mut text = case.file.place.text()?;
-    if case.file.format == Format::Toml {
+    if case.file.format == CaseFormat::Toml {
         let mut root = case::read_tree(&text, &mut Files::new(&case.file.place, &case.file.root))
             .map_err(|_| anyhow!("cannot read {} again", case.file.place))?;
         narrow(&mut root, variant);

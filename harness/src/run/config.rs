@@ -19,7 +19,7 @@ const FILE: &str = "proofmark.toml";
 #[serde(default)]
 pub struct Config {
     pub require: Vec<Requirement>,
-    /// Each is given to the one device with that id, UUID, PCI address or serial number.
+    /// Each alias goes to the one device with that id, UUID, PCI address or serial number.
     pub aliases: IndexMap<Alias, String>,
     driver: Vec<Driver>,
     start_timeout: Option<Seconds>,

@@ -21,6 +21,7 @@ use crate::text::suggest;
 pub struct Job {
     pub name: String,
     pub case: Arc<Case>,
+    /// The variant's place in its case.
     pub index: usize,
     pub device: Arc<ProbedDevice>,
     pub needs: Arc<Needs>,
@@ -83,6 +84,7 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Reads the files, and leaves the inventory empty until [`Plan::probe`].
     pub fn without_devices(mut options: Options) -> anyhow::Result<Self> {
         let config = Config::load(options.config.as_deref())?;
         options.config.clone_from(&config.path);
@@ -149,6 +151,7 @@ impl Plan {
         self.inventory.broken.iter().cloned().chain(unmet).collect()
     }
 
+    /// An absent API gets a job if no device runs the variant, or with `every_absence` in any case.
     fn expand(&self, selection: &Selection, every_absence: bool) -> Vec<Job> {
         let devices = self.devices_and_placeholders();
         let mut jobs = Vec::new();

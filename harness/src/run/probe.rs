@@ -27,6 +27,7 @@ pub struct ProbedDevice {
     pub plain_id: String,
     pub info: DeviceInfo,
     pub environment: Environment,
+    /// Its place in its driver's list of devices.
     pub index: usize,
     pub signature: String,
     /// Why there is no such device.
@@ -34,6 +35,7 @@ pub struct ProbedDevice {
 }
 
 impl ProbedDevice {
+    /// Whether a selector matches its alias or its plain id.
     pub fn is_named_by(&self, name: &str) -> bool {
         selector::matches(name, &self.id) || selector::matches(name, &self.plain_id)
     }

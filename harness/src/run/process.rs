@@ -69,7 +69,7 @@ impl Process {
         Ok(Self { child, socket, pipe: Some(pipe), output: Vec::new(), ended: false })
     }
 
-    /// After an error the process is gone.
+    /// Sends a request and waits at most `limit` for the reply. After an error the process is gone.
     pub fn ask<Reply: DeserializeOwned>(&mut self, request: &Request, limit: Duration) -> Result<Reply, NoReply> {
         let reply = self
             .exchange(request, limit)
@@ -96,7 +96,7 @@ impl Process {
                 match self.socket.read(&mut block) {
                     Ok(length @ 1..) => line.extend(&block[..length]),
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    // A scheduler signals every process of a job, the workers too.
+                    // A cluster's scheduler signals every process of a job, the workers too.
                     _ if interrupt::happened() => return Err(NoReply::Interrupted),
                     _ => return Err(NoReply::Died(None)),
                 }

@@ -35,6 +35,7 @@ pub struct Probe {
 #[derive(Serialize, Deserialize)]
 pub struct ListedDevice {
     pub index: usize,
+    /// Tells this device from others, so that a worker can check that it has opened the same one.
     pub signature: String,
     pub info: DeviceInfo,
 }
@@ -62,6 +63,7 @@ pub struct TestRequest {
     pub variant: usize,
     pub fingerprint: String,
     pub purpose: Purpose,
+    /// Asks for a short explanation of a failure, since nobody will read a full one.
     pub brief: bool,
     pub seed: u64,
 }
@@ -71,6 +73,7 @@ pub struct Outcome {
     pub status: Status,
     pub message: Option<String>,
     pub evidence: Evidence,
+    /// The driver may be damaged, so the worker must be replaced.
     pub spoils_worker: bool,
 }
 

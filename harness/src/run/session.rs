@@ -78,7 +78,7 @@ impl<'a> Session<'a> {
 
     /// Continues the run whose journal was read into `replay`.
     pub fn resume(plan: &'a Plan, folder: &Path, journal: Journal, replay: Replay) -> Self {
-        // These would hide the journal if this part of the run were cut off too.
+        // If the run were cut off again, readers would take these stale files in place of the journal.
         let _ = [RESULTS, JUNIT].map(|file| std::fs::remove_file(folder.join(file)));
         let mut session = Self::new(plan, Some(folder), Some(journal), replay);
         let trouble = session.read_health(|device| &mut device.health_after);

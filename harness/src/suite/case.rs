@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use super::discover::{CaseFile, Format};
+use super::discover::{CaseFile, CaseFormat};
 use super::fingerprint::Fingerprint;
 use super::golden::Goldens;
 use super::header::Header;
@@ -22,7 +22,7 @@ pub struct Case {
     pub file: CaseFile,
     pub variants: Vec<Variant>,
     pub goldens: Goldens,
-    /// Covers what all variants share.
+    /// A digest of the keys that all variants share.
     content: String,
 }
 
@@ -55,16 +55,13 @@ impl Case {
         let mut files = Files::new(&file.place, &file.root);
         let imported = |variants| (variants, crate::tensor::sha256(text.as_bytes()));
         let read = match file.format {
-            Format::Toml => read_toml(&text, &mut files),
-            Format::Piglit => import::piglit::load(&text, &files).map(imported),
-            Format::Fluster => import::fluster::load(&text, &files, options).map(imported),
+            CaseFormat::Toml => read_toml(&text, &mut files),
+            CaseFormat::Piglit => import::piglit::load(&text, &files).map(imported),
+            CaseFormat::Fluster => import::fluster::load(&text, &files, options).map(imported),
         };
         let (variants, content) = read.map_err(|mistakes| Diagnostics::in_file(&file.place, &text, mistakes))?;
-        let goldens = if variants.iter().any(|variant| variant.operation.uses_golden()) {
-            Goldens::load(&file.golden())?
-        } else {
-            Goldens::default()
-        };
+        let uses_golden = variants.iter().any(|variant| variant.operation.uses_golden());
+        let goldens = if uses_golden { Goldens::load(&file.golden())? } else { Goldens::default() };
         Ok(Self { file, variants, goldens, content })
     }
 
@@ -93,11 +90,7 @@ pub fn read_tree(text: &str, files: &mut Files) -> Result<Node, Vec<Located>> {
     for _ in 0..MAX_EXTENDS {
         let Some(name) = next else { break };
         let name = format!("{}.toml", name.to_string().trim_end_matches(".toml"));
-        let place = files
-            .find("extends", &name)
-            .map_err(|found| vec![Located { span: span.clone(), message: found.message, help: found.help }])?
-            .place
-            .clone();
+        let place = files.find("extends", &name).map_err(|found| found.at(&span))?.place.clone();
         let base_text = place.text().map_err(|error| mistake(format!("cannot read {place}: {error}")))?;
         let mut base = Node::parse(&base_text)
             .map_err(|found| mistake(format!("{place} is not valid TOML: {}", found[0].message)))?;
@@ -116,10 +109,11 @@ pub fn read_tree(text: &str, files: &mut Files) -> Result<Node, Vec<Located>> {
 fn read_toml(text: &str, files: &mut Files) -> Result<(Vec<Variant>, String), Vec<Located>> {
     let mut root = read_tree(text, files)?;
     let matrix = root.remove("matrix").map(|node| Matrix::parse(&node, files)).transpose()?.unwrap_or_default();
-    let points = matrix.points().map_err(|mistake| vec![mistake])?;
+    let points = matrix.points()?;
     let (header, body) =
         root.value.entries().iter().cloned().partition(|entry| header::KEYS.contains(&entry.key.as_str()));
-    let [header, body] = [header, body].map(|entries| Node { span: 0..0, value: Value::Table(entries) });
+    let header = Node { span: 0..0, value: Value::Table(header) };
+    let body = Node { span: 0..0, value: Value::Table(body) };
 
     let mut variants = Vec::new();
     let mut mistakes = Vec::new();
@@ -138,11 +132,11 @@ fn read_toml(text: &str, files: &mut Files) -> Result<(Vec<Variant>, String), Ve
     if mistakes.is_empty() {
         return Ok((variants, Fingerprint::default().value(&body.value).finish()));
     }
-    let name_variant = |(variant, mistake): (String, Located)| match variants.is_empty() {
-        true => mistake,
-        false => Located { message: format!("{} (in variant {variant})", mistake.message), ..mistake },
-    };
-    Err(mistakes.into_iter().map(name_variant).collect())
+    // If every variant is wrong, the mistake is the case's, and naming one would mislead.
+    for (variant, mistake) in mistakes.iter_mut().filter(|_| !variants.is_empty()) {
+        mistake.message += &format!(" (in variant {variant})");
+    }
+    Err(mistakes.into_iter().map(|(_, mistake)| mistake).collect())
 }
 
 fn read_variant(header: &Node, body: &Node, point: &Point, files: &Files) -> Result<Variant, Vec<Located>> {
@@ -151,16 +145,14 @@ fn read_variant(header: &Node, body: &Node, point: &Point, files: &Files) -> Res
         let misspelt =
             body.value.entries().iter().find(|entry| kinds().any(|kind| kind == entry.node.value.to_string()));
         let help = format!("add `op = ...` before the first table; {}", suggest("", kinds()));
-        return Err(vec![
-            Located::new(misspelt.map_or(0..0, |entry| entry.key_span.clone()), "the key `op` is missing").help(help),
-        ]);
+        let span = misspelt.map_or(0..0, |entry| entry.key_span.clone());
+        return Err(Located::new(span, "the key `op` is missing").help(help).into());
     };
     let name = op.node.value.to_string();
+    let unknown = || Located::new(op.node.span.clone(), format!("unknown operation `{name}`"));
     let operation = match op::KINDS.iter().find(|kind| kind.name == name) {
         Some(kind) => (kind.read)(body, point, &header::KEYS, files),
-        None => Err(vec![
-            Located::new(op.node.span.clone(), format!("unknown operation `{name}`")).help(suggest(&name, kinds())),
-        ]),
+        None => Err(unknown().help(suggest(&name, kinds())).into()),
     };
     match (keys::read::<Header>(header, point, &[]), operation) {
         (Ok(header), Ok(operation)) => {

@@ -12,7 +12,7 @@ pub const KNOWN_FAILURES: &str = "known-failures.toml";
 const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Format {
+pub enum CaseFormat {
     Toml,
     Piglit,
     Fluster,
@@ -26,13 +26,13 @@ pub struct CaseFile {
     pub place: Place,
     /// The folder that holds `kernels/` and `golden/`.
     pub root: Place,
-    pub format: Format,
+    pub format: CaseFormat,
 }
 
 impl CaseFile {
     /// A TOML case that belongs to no suite.
     pub fn alone(place: Place) -> Self {
-        Self { name: case_name(&place, &place.parent()), root: place.parent(), place, format: Format::Toml }
+        Self { name: case_name(&place, &place.parent()), root: place.parent(), place, format: CaseFormat::Toml }
     }
 
     pub fn golden(&self) -> Place {
@@ -42,20 +42,21 @@ impl CaseFile {
 
 /// What a suite holds.
 #[derive(Default)]
-pub struct Found {
+pub struct Discovery {
     pub cases: Vec<CaseFile>,
     pub known_failures: Vec<Place>,
 }
 
-struct Layout {
+/// Goldens and kernels are found from `root`, and cases are named by their path below `cases`.
+struct SuiteFolders {
     root: Place,
     cases: Place,
 }
 
-impl Found {
+impl Discovery {
     pub fn add_bundled(&mut self) -> Result<(), Diagnostics> {
-        let layout = Layout { root: Place::bundled(""), cases: Place::bundled("cases") };
-        self.walk(&layout.cases, &layout, 0)
+        let folders = SuiteFolders { root: Place::bundled(""), cases: Place::bundled("cases") };
+        self.walk(&folders.cases, &folders, 0)
     }
 
     pub fn add_path(&mut self, path: &Path) -> Result<(), Diagnostics> {
@@ -63,65 +64,57 @@ impl Found {
         std::fs::metadata(path)
             .map_err(|error| Diagnostics::about(&path.display(), format!("cannot open this suite: {error}")))?;
         let start = if given.join("cases").is_folder() { given.join("cases") } else { given.clone() };
-        let (start, layout) = layout_around(start);
+        let (start, folders) = folders_around(start);
         let before = self.cases.len();
-        // Lists above the starting point still speak of the cases below them.
-        let above = start.path().ancestors().skip(1).take_while(|folder| folder.starts_with(layout.root.path()));
+        // Lists of known failures in the folders above also apply to these cases.
+        let above = start.path().ancestors().skip(1).take_while(|folder| folder.starts_with(folders.root.path()));
         self.known_failures.extend(above.map(|folder| Place::disk(folder.join(KNOWN_FAILURES))).filter(Place::is_file));
         if start.is_file() {
-            self.add_file(&start, &layout, true);
+            self.add_file(&start, &folders, true);
         } else {
-            self.walk(&start, &layout, 0)?;
+            self.walk(&start, &folders, 0)?;
         }
         if self.cases.len() == before {
-            return Err(Diagnostics::about(
-                &given,
-                "no case found: a suite holds .toml cases, piglit program tests or fluster suite files",
-            ));
+            let message = "no case found: a suite holds .toml cases, piglit program tests or fluster suite files";
+            return Err(Diagnostics::about(&given, message));
         }
         Ok(())
     }
 
-    fn walk(&mut self, folder: &Place, layout: &Layout, depth: usize) -> Result<(), Diagnostics> {
+    fn walk(&mut self, folder: &Place, folders: &SuiteFolders, depth: usize) -> Result<(), Diagnostics> {
         if depth > MAX_DEPTH {
-            return Err(Diagnostics::about(
-                folder,
-                format!("folders nest more than {MAX_DEPTH} deep; is there a loop of links?"),
-            ));
+            let message = format!("folders nest more than {MAX_DEPTH} deep; is there a loop of links?");
+            return Err(Diagnostics::about(folder, message));
         }
         for child in folder.children().map_err(|error| Diagnostics::about(folder, error))? {
             let is_run = || child.join(crate::results::JOURNAL).is_file();
-            if child.name().starts_with('.') || child == layout.root.join("golden") {
+            if child.name().starts_with('.') || child == folders.root.join("golden") {
                 continue;
             } else if !child.is_folder() {
-                self.add_file(&child, layout, false);
+                self.add_file(&child, folders, false);
             } else if !is_run() {
-                self.walk(&child, layout, depth + 1)?;
+                self.walk(&child, folders, depth + 1)?;
             }
         }
         Ok(())
     }
 
-    fn add_file(&mut self, place: &Place, layout: &Layout, named_by_user: bool) {
+    fn add_file(&mut self, place: &Place, folders: &SuiteFolders, named_by_user: bool) {
         let format = match &*place.name() {
             KNOWN_FAILURES => return self.known_failures.push(place.clone()),
             "proofmark.toml" | "policy.toml" | "Cargo.toml" if !named_by_user => return,
-            name if name.to_ascii_lowercase().ends_with(".toml") => Format::Toml,
-            _ if import::piglit::claims(place, named_by_user) => Format::Piglit,
-            _ if import::fluster::claims(place) => Format::Fluster,
+            name if name.to_ascii_lowercase().ends_with(".toml") => CaseFormat::Toml,
+            _ if import::piglit::claims(place, named_by_user) => CaseFormat::Piglit,
+            _ if import::fluster::claims(place) => CaseFormat::Fluster,
             _ => return,
         };
-        self.cases.push(CaseFile {
-            name: case_name(place, &layout.cases),
-            place: place.clone(),
-            root: layout.root.clone(),
-            format,
-        });
+        let name = case_name(place, &folders.cases);
+        self.cases.push(CaseFile { name, place: place.clone(), root: folders.root.clone(), format });
     }
 }
 
 /// A file or folder inside a suite's `cases/` keeps that suite's names, kernels and goldens.
-fn layout_around(start: Place) -> (Place, Layout) {
+fn folders_around(start: Place) -> (Place, SuiteFolders) {
     let in_suite = |start: &Place| {
         let is_cases = |folder: &&Path| {
             let near = *folder == start.path() || (start.is_file() && Some(*folder) == start.path().parent());
@@ -129,12 +122,12 @@ fn layout_around(start: Place) -> (Place, Layout) {
                 && (near || ["kernels", "golden"].iter().any(|name| folder.with_file_name(name).is_dir()))
         };
         let cases = Place::disk(start.path().ancestors().find(is_cases)?);
-        Some((start.clone(), Layout { root: cases.parent(), cases }))
+        Some((start.clone(), SuiteFolders { root: cases.parent(), cases }))
     };
     let absolute = || Place::disk(PathBuf::from(".").join(start.path()).canonicalize().unwrap_or_default());
     in_suite(&start).or_else(|| in_suite(&absolute())).unwrap_or_else(|| {
         let folder = if start.is_file() { start.parent() } else { start.clone() };
-        (start.clone(), Layout { root: folder.clone(), cases: folder })
+        (start.clone(), SuiteFolders { root: folder.clone(), cases: folder })
     })
 }
 

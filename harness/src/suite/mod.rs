@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub use case::{Case, Variant};
 pub use discover::CaseFile;
-use discover::Found;
+use discover::Discovery;
 pub use header::Header;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -49,38 +49,26 @@ impl Suite {
         options: &Options,
         wanted: &dyn Fn(&str) -> bool,
     ) -> (Self, Diagnostics) {
-        let mut found = Found::default();
-        let searches = if paths.is_empty() {
-            vec![found.add_bundled()]
-        } else {
-            paths.iter().map(|path| found.add_path(path)).collect()
-        };
-        let mut diagnostics: Vec<_> = searches.into_iter().filter_map(Result::err).collect();
+        let mut found = Discovery::default();
+        let mut diagnostics = Vec::from_iter(paths.is_empty().then(|| found.add_bundled()).and_then(Result::err));
+        diagnostics.extend(paths.iter().filter_map(|path| found.add_path(path).err()));
 
         let mut places = HashMap::new();
         found.cases.retain(|file| match places.insert(file.name.clone(), file.place.clone()) {
             None => wanted(&file.name),
+            Some(other) if other == file.place => false,
             Some(other) => {
-                if other != file.place {
-                    diagnostics.push(Diagnostics::about(
-                        &file.place,
-                        format!("the case name `{}` is taken by {other}; rename one of them", file.name),
-                    ));
-                }
+                let message = format!("the case name `{}` is taken by {other}; rename one of them", file.name);
+                diagnostics.push(Diagnostics::about(&file.place, message));
                 false
             }
         });
         let loaded: Vec<_> = found.cases.into_par_iter().map(|file| Case::load(file, options)).collect();
-        let cases = loaded
-            .into_iter()
-            .filter_map(|case| case.map_err(|mistakes| diagnostics.push(mistakes)).ok())
-            .map(Arc::new)
-            .collect();
+        let sound = loaded.into_iter().filter_map(|case| case.map_err(|mistakes| diagnostics.push(mistakes)).ok());
+        let cases = sound.map(Arc::new).collect();
         found.known_failures.sort();
         found.known_failures.dedup();
-        (
-            Self { cases, known_failures: found.known_failures },
-            Diagnostics(diagnostics.into_iter().flat_map(|found| found.0).collect()),
-        )
+        let mistakes = diagnostics.into_iter().flat_map(|found| found.0).collect();
+        (Self { cases, known_failures: found.known_failures }, Diagnostics(mistakes))
     }
 }

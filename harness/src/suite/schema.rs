@@ -13,14 +13,12 @@ pub fn case_schema() -> Value {
     let properties =
         |schema: schemars::Schema| schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
     let mut common = properties(Header::json_schema(&mut generator));
-    common.insert(
-        "extends".into(),
-        json!({ "description": "A case whose keys fill in those that this one lacks.", "type": "string" }),
-    );
-    common.insert(
-        "matrix".into(),
-        json!({ "description": "Named lists of values. Each combination is a variant.", "type": "object" }),
-    );
+    for (key, kind, description) in [
+        ("extends", "string", "A case whose keys fill in those that this one lacks."),
+        ("matrix", "object", "Named lists of values. Each combination is a variant."),
+    ] {
+        common.insert(key.into(), json!({ "description": description, "type": kind }));
+    }
 
     let mut operations = Vec::new();
     for kind in &KINDS {

@@ -1,4 +1,7 @@
-//! Judging: elements against expectations, runs against requirements, and updates.
+//! Judges finished runs: an update by the runs before and after it, a device against its peers in a
+//! fleet, and a device's health.
+//!
+//! It reads run folders through `results/` and policies through `keys/`. It opens no device and prints nothing.
 
 pub mod fleet;
 pub mod gate;

@@ -22,13 +22,13 @@ impl Spread {
         Some(Self { low: sorted[cut], median, high: sorted[sorted.len() - 1 - cut] })
     }
 
-    /// The middle of each part, over at least one spread.
+    /// The median of the lows, of the medians and of the highs. `spreads` must not be empty.
     pub fn typical(spreads: &[Self]) -> Self {
         let middle = |part: fn(&Self) -> f64| sorted(spreads.iter().map(part).collect())[spreads.len() / 2];
         Self { low: middle(|it| it.low), median: middle(|it| it.median), high: middle(|it| it.high) }
     }
 
-    /// By how many percent, if that is at least `limit` and the spreads do not meet.
+    /// By how many percent, if that is at least `limit` and the spreads do not overlap.
     pub fn slower_than(&self, other: &Self, limit: f64) -> Option<f64> {
         // Rounding keeps a slowdown of exactly the limit from falling just below it.
         let percent = ((self.median / other.median - 1.0) * 1e8).round() / 1e6;
@@ -47,12 +47,12 @@ mod tests {
     use crate::results::Timing;
 
     fn slowdown(before: &[f64], after: &[f64]) -> Option<f64> {
-        let [before, after] = [before, after].map(|samples| {
+        let spread = |samples: &[f64]| {
             let mut test = Test::default();
             test.evidence.timing = Some(Box::new(Timing { samples: samples.into(), ..Timing::default() }));
             Spread::of(&test)
-        });
-        after?.slower_than(&before?, NOTABLE_PERCENT)
+        };
+        spread(after)?.slower_than(&spread(before)?, NOTABLE_PERCENT)
     }
 
     #[test]

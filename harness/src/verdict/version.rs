@@ -27,28 +27,19 @@ impl TryFrom<String> for VersionRange {
                 SIGNS.iter().find_map(|(sign, allowed)| Some((bound.trim().strip_prefix(sign)?, *allowed)))?;
             Some((allowed, digits.trim().split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?))
         };
-        text.split(',')
-            .map(bound)
-            .collect::<Option<_>>()
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is no range of versions; write \"7.1\" or \">=3.1, <7.2\""))
+        let bounds = text.split(',').map(bound).collect::<Option<_>>();
+        bounds.map(Self).ok_or_else(|| format!("`{text}` is no range of versions; write \"7.1\" or \">=3.1, <7.2\""))
     }
 }
 
 impl VersionRange {
     /// Reads the first dotted number in `version`. A version with none is in no range.
     pub fn contains(&self, version: &str) -> bool {
-        let dotted = version
-            .trim_start_matches(|c: char| !c.is_ascii_digit())
-            .split(|c: char| !c.is_ascii_digit() && c != '.')
-            .next();
-        let parts: Vec<u64> = dotted.unwrap_or_default().split('.').map_while(|part| part.parse().ok()).collect();
-        let padded = || parts.iter().copied().chain(std::iter::repeat(0));
-        !parts.is_empty()
-            && self
-                .0
-                .iter()
-                .all(|(allowed, bound)| allowed.contains(&padded().take(bound.len()).cmp(bound.iter().copied())))
+        let from_digit = version.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let dotted = from_digit.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
+        let parts: Vec<u64> = dotted.split('.').map_while(|part| part.parse().ok()).collect();
+        let compare = |bound: &[u64]| parts.iter().chain(std::iter::repeat(&0)).take(bound.len()).cmp(bound);
+        !parts.is_empty() && self.0.iter().all(|(allowed, bound)| allowed.contains(&compare(bound)))
     }
 }
 

@@ -8,19 +8,19 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use crate::report::outline::{Entry, Kind, Outline};
+use crate::report::outline::{Category, Entry, Outline};
 use crate::results::{Status, Test, name};
 use crate::text::{abridged, printable, some_of};
 use crate::verdict::speed::Spread;
 
-/// The bytes of pictures in one page, which go to the gravest tests.
+/// How many bytes of pictures one page embeds. The most serious tests are served first.
 const PICTURE_BUDGET: u64 = 24 << 20;
 const LONGEST_NOTE: usize = 8000;
 
 #[derive(Default, Serialize)]
 pub struct Data<'a> {
     paired: bool,
-    kinds: &'a [Kind],
+    kinds: &'a [Category],
     cases: IndexSet<&'a str>,
     columns: IndexSet<&'a str>,
     texts: IndexSet<String>,
@@ -64,11 +64,8 @@ impl<'a> Data<'a> {
     fn show(&mut self, entry: &Entry<'a>) -> Shown<'a> {
         let mut shown = Shown::default();
         self.note(&mut shown, "", "Change", entry.remarks.join("\n").into());
-        let sides = if self.paired {
-            [("Before: ", entry.sides[0]), ("After: ", entry.sides[1])]
-        } else {
-            [("", None), ("", Some(entry.test))]
-        };
+        let only = Some(entry.test).filter(|_| !self.paired);
+        let sides = [("Before: ", entry.sides[0]), ("After: ", entry.sides[1]), ("", only)];
         for (side, test) in sides.into_iter().filter_map(|(side, test)| Some((side, test?))) {
             shown.error.extend(test.evidence.worst_error.map(|error| error as f32));
             shown.time.extend(Spread::of(test).map(|it| [it.low, it.median, it.high].map(|seconds| seconds as f32)));
@@ -86,9 +83,8 @@ impl<'a> Data<'a> {
     fn note(&mut self, shown: &mut Shown, side: &str, title: &str, text: Cow<str>) {
         if !text.is_empty() {
             let text = if text.len() > LONGEST_NOTE { abridged(&text, LONGEST_NOTE).into() } else { text };
-            shown
-                .notes
-                .push([format!("{side}{title}"), printable(&text).into()].map(|text| self.texts.insert_full(text).0));
+            let texts = [format!("{side}{title}"), printable(&text).into()];
+            shown.notes.push(texts.map(|text| self.texts.insert_full(text).0));
         }
     }
 
@@ -108,9 +104,8 @@ impl<'a> Data<'a> {
     }
 
     fn picture(&mut self, path: &Path) -> Option<Vec<u8>> {
-        let file = fs::symlink_metadata(path)
-            .ok()
-            .filter(|file| file.is_file() && path.extension().is_some_and(|it| it == "png"))?;
+        path.extension().filter(|ending| *ending == "png")?;
+        let file = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file)?;
         self.picture_bytes = Some(self.picture_bytes + file.len()).filter(|total| *total <= PICTURE_BUDGET)?;
         fs::read(path).ok()
     }
@@ -126,13 +121,11 @@ fn notes(test: &Test) -> [(&'static str, Cow<'_, str>); 6] {
         Status::Error => "Error",
         Status::Skip => "Skip",
     };
+    let rerun = test.rerun.as_ref().map(|rerun| rerun.status.to_string());
     [
         (outcome, test.text().into()),
         ("Known failure", test.known_failure.as_deref().unwrap_or_default().into()),
-        (
-            "Second try, in a fresh worker",
-            test.rerun.as_ref().map(|rerun| rerun.status.to_string()).unwrap_or_default().into(),
-        ),
+        ("Second try, in a fresh worker", rerun.unwrap_or_default().into()),
         ("Path", evidence.path.as_deref().unwrap_or_default().into()),
         ("Notes", evidence.notes.join("\n").into()),
         ("Sweep", evidence.sweep.as_ref().map(|sweep| sweep.summary()).unwrap_or_default().into()),

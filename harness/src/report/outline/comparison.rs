@@ -1,6 +1,6 @@
 //! The outline of a comparison.
 
-use super::{Entry, Kind, Outline, Table, Tone, devices, tally};
+use super::{Category, Entry, Outline, Table, Tone, devices, tally};
 use crate::text::some_of;
 use crate::verdict::gate;
 use crate::verdict::gate::{Change, Comparison, DevicePair, Effect};
@@ -13,12 +13,7 @@ impl<'a> Outline<'a> {
             device: &row.device,
             test: row.latest(),
             sides: [row.before.as_deref(), row.after.as_deref()],
-            remarks: row
-                .findings
-                .iter()
-                .map(|finding| finding.detail.as_str())
-                .filter(|detail| !detail.is_empty())
-                .collect(),
+            remarks: row.findings.iter().map(|it| it.detail.as_str()).filter(|detail| !detail.is_empty()).collect(),
         });
         let notice_tone = |effect| if effect == Effect::Block { Tone::Bad } else { Tone::Warning };
         let mut points: Vec<_> =
@@ -47,7 +42,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn kind(kind: gate::Kind, count: usize) -> Kind {
+fn kind(kind: gate::Kind, count: usize) -> Category {
     let tone = match (kind.effect, kind.change) {
         (Effect::Block, _) => Tone::Bad,
         (Effect::Warn, _) => Tone::Warning,
@@ -56,7 +51,7 @@ fn kind(kind: gate::Kind, count: usize) -> Kind {
         _ => Tone::News,
     };
     let is_listed = !matches!(kind.change, Change::New | Change::Unchanged | Change::NotRun);
-    Kind { name: kind.label(), tone, count, is_listed }
+    Category { name: kind.label(), tone, count, is_listed }
 }
 
 fn tables(comparison: &Comparison) -> Vec<Table> {
@@ -78,31 +73,18 @@ fn tables(comparison: &Comparison) -> Vec<Table> {
     });
     let stacks = (pairs.iter().take(devices::DESCRIBED))
         .flat_map(|pair| devices::stack_rows(&pair.label, &[pair.before.as_ref(), pair.after.as_ref()]));
-    let sides = pairs.iter().flat_map(|pair| {
-        [("BEFORE", &pair.before), ("AFTER", &pair.after)]
-            .into_iter()
-            .filter_map(|(side, device)| Some((format!("{} in {side}", pair.label), device.as_ref()?)))
-    });
-    let stack_header = vec!["Where", "What", "Before", "After"];
+    let sides = pairs.iter().flat_map(|pair| [(pair, "BEFORE", &pair.before), (pair, "AFTER", &pair.after)]);
+    let sides = sides.filter_map(|(pair, side, device)| Some((format!("{} in {side}", pair.label), device.as_ref()?)));
+    let stack_header = ["Where", "What", "Before", "After"];
     vec![
-        Table {
-            title: "What changed in the stack",
-            header: stack_header.clone(),
-            rows: changes.collect(),
-            is_detail: false,
-        },
-        Table {
-            title: "Devices",
-            header: vec!["Device", "Model", "Verdict", "Tests"],
-            rows: verdicts.collect(),
-            is_detail: false,
-        },
-        Table { title: "The stack in full", header: stack_header, rows: stacks.collect(), is_detail: true },
+        Table::new("What changed in the stack", &stack_header, changes),
+        Table::new("Devices", &["Device", "Model", "Verdict", "Tests"], verdicts),
+        Table::new("The stack in full", &stack_header, stacks).detail(),
         devices::health(sides),
     ]
 }
 
-/// One of many libraries goes by its file's name.
+/// Where several libraries share a cell, each is shown without its folder.
 fn short(value: &str, among: usize) -> &str {
     if among > 1 { value.rsplit('/').next().unwrap_or(value) } else { value }
 }

@@ -33,15 +33,10 @@ pub fn health<'a>(devices: impl Iterator<Item = (String, &'a Device)>) -> Table 
     let rows = watched
         .take(DESCRIBED)
         .flat_map(|(label, device)| fact_rows(&label, &[&device.health_before, &device.health_after].map(readings)));
-    Table {
-        title: "Health",
-        header: vec!["Device", "Reading", "At the start", "At the end"],
-        rows: rows.collect(),
-        is_detail: true,
-    }
+    Table::new("Health", &["Device", "Reading", "At the start", "At the end"], rows).detail()
 }
 
-/// A device that does not run on an accelerator's silicon says so.
+/// The device's name, and what it really is unless it is hardware.
 pub fn model(device: &Device) -> String {
     match device.info.nature {
         crate::device::Nature::Hardware => device.info.name.clone(),

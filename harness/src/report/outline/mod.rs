@@ -1,4 +1,4 @@
-//! What a report says, before it is terminal text, Markdown or a page.
+//! The content of a report, which terminal text, Markdown and the HTML page each lay out in their own way.
 
 mod comparison;
 mod devices;
@@ -7,7 +7,13 @@ mod survey;
 use serde::Serialize;
 
 use crate::results::Test;
+use crate::text::abridged;
 
+/// Short reports explain this many tests of each category, in at most this many characters each.
+const EXPLAINED: usize = 5;
+const EXPLANATION_LENGTH: usize = 1200;
+
+/// How serious something is, most serious first. The page's colours follow it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tone {
@@ -23,11 +29,11 @@ pub struct Outline<'a> {
     pub tone: Tone,
     /// What was judged.
     pub subject: String,
-    /// What bears on the verdict apart from single tests, gravest first.
+    /// What bears on the verdict apart from single tests, most serious first.
     pub points: Vec<(Tone, String)>,
     pub tables: Vec<Table>,
-    /// Gravest first.
-    pub kinds: Vec<Kind>,
+    /// Most serious first.
+    pub kinds: Vec<Category>,
     pub entries: Vec<Entry<'a>>,
     /// Entries have a result before and one after.
     pub paired: bool,
@@ -39,12 +45,23 @@ pub struct Table {
     pub title: &'static str,
     pub header: Vec<&'static str>,
     pub rows: Vec<Vec<String>>,
-    /// Only the page has it, folded.
+    /// Only the HTML page shows it, and folds it at first.
     pub is_detail: bool,
 }
 
+impl Table {
+    fn new(title: &'static str, header: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
+        Self { title, header: header.into(), rows: rows.collect(), is_detail: false }
+    }
+
+    fn detail(self) -> Self {
+        Self { is_detail: true, ..self }
+    }
+}
+
+/// Tests with the same outcome, such as "regressed" or "skipped".
 #[derive(Serialize)]
-pub struct Kind {
+pub struct Category {
     pub name: String,
     pub tone: Tone,
     /// A large fleet has entries for only some of them.
@@ -55,6 +72,7 @@ pub struct Kind {
 }
 
 pub struct Entry<'a> {
+    /// An index into [`Outline::kinds`].
     pub kind: usize,
     pub device: &'a str,
     /// The result after, or else the only one.
@@ -70,24 +88,38 @@ impl Outline<'_> {
         tally(self.kinds.iter().map(|kind| (kind.count, kind.name.as_str())))
     }
 
-    /// For short reports: each kind worth listing, with its first entries.
-    pub fn listed(&self, limit: usize) -> impl Iterator<Item = (&Kind, Vec<&Entry<'_>>)> {
-        let kinds = self.kinds.iter().enumerate().filter(|(_, kind)| kind.is_listed);
-        kinds.map(move |(index, kind)| {
-            (kind, self.entries.iter().filter(|entry| entry.kind == index).take(limit).collect())
+    /// The tables that short reports show.
+    pub fn main_tables(&self) -> impl Iterator<Item = &Table> {
+        self.tables.iter().filter(|table| !table.is_detail && !table.rows.is_empty())
+    }
+
+    /// For short reports: each category worth listing, with its first `limit` tests.
+    pub fn listed(&self, limit: usize) -> impl Iterator<Item = (&Category, Vec<Listed>)> {
+        self.kinds.iter().enumerate().filter(|(_, kind)| kind.is_listed).map(move |(index, kind)| {
+            let entries = self.entries.iter().filter(|entry| entry.kind == index).take(limit).enumerate();
+            (
+                kind,
+                entries.map(|(place, entry)| entry.listed(place < EXPLAINED && kind.tone <= Tone::Warning)).collect(),
+            )
         })
     }
 }
 
-impl Entry<'_> {
-    pub fn name(&self) -> String {
-        self.test.name_on(self.device)
-    }
+/// A test in a short report.
+pub struct Listed {
+    pub name: String,
+    pub remarks: String,
+    /// Only the first few tests of a serious category have one.
+    pub message: Option<String>,
+}
 
-    /// The message that explains a grave entry.
-    pub fn explanation(&self, kind: &Kind) -> Option<&str> {
+impl Entry<'_> {
+    fn listed(&self, explain: bool) -> Listed {
+        // The message from before an update does not explain why a test is missing after it.
         let is_current = self.sides[1].is_some() || self.sides[0].is_none();
-        self.test.message.as_deref().filter(|_| is_current && kind.tone <= Tone::Warning)
+        let message = self.test.message.as_deref().filter(|_| explain && is_current);
+        let message = message.map(|message| abridged(message, EXPLANATION_LENGTH));
+        Listed { name: self.test.name_on(self.device), remarks: self.remarks.join("; "), message }
     }
 }
 

@@ -1,9 +1,9 @@
 //! The outline of a run or a fleet.
 
-use super::{Entry, Kind, Outline, Table, Tone, devices, tally};
+use super::{Category, Entry, Outline, Table, Tone, devices, tally};
 use crate::results::Standing;
 use crate::text::{count, some_of};
-use crate::verdict::fleet::peers::{Aspect, Group};
+use crate::verdict::fleet::peers::{Aspect, Group, Outlier};
 use crate::verdict::fleet::survey::Survey;
 use crate::verdict::gate::stack;
 use crate::verdict::gate::stack::UNKNOWN;
@@ -27,18 +27,21 @@ impl<'a> Outline<'a> {
             sides: [None, None],
             remarks: Vec::new(),
         });
-        let kinds = standings.iter().map(|&(standing, name, tone)| Kind {
+        let kinds = standings.iter().map(|&(standing, name, tone)| Category {
             name: name.into(),
             tone,
             count: survey.total(standing),
             is_listed: matches!(standing, Standing::Failed | Standing::NowPasses),
         });
         let points = points(survey);
-        let (verdict, tone) = match survey.is_good() {
-            false => ("Failed", Tone::Bad),
-            true if survey.idle_machines == survey.machines => ("No accelerator was tested", Tone::Warning),
-            true if !points.is_empty() => ("Passed with warnings", Tone::Warning),
-            true => ("Passed", Tone::Good),
+        let (verdict, tone) = if !survey.is_good() {
+            ("Failed", Tone::Bad)
+        } else if survey.idle_machines == survey.machines {
+            ("No accelerator was tested", Tone::Warning)
+        } else if points.is_empty() {
+            ("Passed", Tone::Good)
+        } else {
+            ("Passed with warnings", Tone::Warning)
         };
         let (machines, timing) = match &survey.machines[..] {
             [_] => (run.machine.hostname.clone(), crate::report::timing::table(run)),
@@ -59,23 +62,18 @@ impl<'a> Outline<'a> {
 }
 
 fn points(survey: &Survey) -> Vec<(Tone, String)> {
-    let mut points: Vec<_> = survey.run.problems.iter().map(|problem| (Tone::Bad, problem.clone())).collect();
-    if !survey.run.finished {
-        points.insert(
-            0,
-            (Tone::Bad, format!("unfinished: {} of {} tests have a result", survey.tests(), survey.run.planned)),
-        );
-    }
-    for odd in &survey.oddities {
-        let (tone, aspect) = match odd.aspect {
+    let run = &survey.run;
+    let unfinished =
+        (!run.finished).then(|| format!("unfinished: {} of {} tests have a result", survey.tests(), run.planned));
+    let mut points: Vec<_> = unfinished.iter().chain(&run.problems).map(|text| (Tone::Bad, text.clone())).collect();
+    for Outlier { device, aspect, tests, example } in &survey.outliers {
+        let (tone, aspect) = match aspect {
             Aspect::Output => (Tone::Bad, "output"),
             Aspect::Status => (Tone::Warning, "status"),
             Aspect::Speed => (Tone::Warning, "speed"),
         };
-        points.push((
-            tone,
-            format!("odd one out: {} differs in {aspect} in {}; {}", odd.device, count(odd.tests, "test"), odd.example),
-        ));
+        points
+            .push((tone, format!("odd one out: {device} differs in {aspect} in {}; {example}", count(*tests, "test"))));
     }
     if !survey.idle_machines.is_empty() && survey.idle_machines != survey.machines {
         points.push((Tone::Warning, format!("no accelerator was tested on {}", some_of(&survey.idle_machines, 8))));
@@ -106,40 +104,22 @@ fn tables(survey: &Survey) -> Vec<Table> {
     let has_peers = survey.machines.len() > 1 || survey.groups.iter().any(|group| group.devices.len() > 1);
     let groups = survey.groups.iter().filter(|_| has_peers).map(|group| group_row(group, &survey.groups));
     vec![
-        Table {
-            title: "Devices by model and stack",
-            header: vec!["Count", "Model", "Stack", "Devices"],
-            rows: groups.collect(),
-            is_detail: false,
-        },
-        Table {
-            title: "Devices",
-            header: vec!["Device", "Model", "Driver", "Tests"],
-            rows: results.collect(),
-            is_detail: false,
-        },
-        Table {
-            title: "The stack in full",
-            header: vec!["Where", "What", "Value"],
-            rows: machine.into_iter().flatten().chain(stacks).collect(),
-            is_detail: true,
-        },
+        Table::new("Devices by model and stack", &["Count", "Model", "Stack", "Devices"], groups),
+        Table::new("Devices", &["Device", "Model", "Driver", "Tests"], results),
+        Table::new("The stack in full", &["Where", "What", "Value"], machine.into_iter().flatten().chain(stacks))
+            .detail(),
         devices::health(worst_first.iter().map(|device| (device.id.clone(), *device))),
     ]
 }
 
 /// Names the driver, and what else tells this group from others of its model.
 fn group_row(Group { model, devices }: &Group, all: &[Group]) -> Vec<String> {
-    let rivals =
+    let same_model =
         || all.iter().map(|other| &other.model).filter(|other| (&other.api, &other.name) == (&model.api, &model.name));
-    let telling =
-        model.stack.iter().filter(|(name, version)| rivals().any(|other| other.stack.get(*name) != Some(version)));
+    let distinctive =
+        model.stack.iter().filter(|(name, version)| same_model().any(|other| other.stack.get(*name) != Some(version)));
     let stack: String =
-        telling.map(|(name, version)| format!(", {name} {}", version.as_deref().unwrap_or(UNKNOWN))).collect();
-    vec![
-        devices.len().to_string(),
-        model.name.clone(),
-        format!("{} {}{stack}", model.api, model.driver),
-        some_of(devices, 3),
-    ]
+        distinctive.map(|(name, version)| format!(", {name} {}", version.as_deref().unwrap_or(UNKNOWN))).collect();
+    let stack = format!("{} {}{stack}", model.api, model.driver);
+    vec![devices.len().to_string(), model.name.clone(), stack, some_of(devices, 3)]
 }

@@ -18,7 +18,7 @@ use crate::suite::{Header, Options, Variant};
 
 /// The longest vectors take minutes in software.
 const TIME_LIMIT: Duration = Duration::from_secs(600);
-/// The list of vectors follows a name and a short description.
+/// How much of a file is read to recognise it. Only a name and a short description precede the vectors.
 const HEAD_BYTES: u64 = 16 << 10;
 
 #[derive(Deserialize)]
@@ -87,7 +87,8 @@ pub fn load(text: &str, files: &Files, options: &Options) -> Result<Vec<Variant>
     if mistakes.is_empty() { Ok(variants) } else { Err(mistakes) }
 }
 
-/// Beside `test_suites` in a checkout, beside the file, in the working folder, or where an installed fluster keeps its data.
+/// Where vectors are looked for: beside `test_suites` in a checkout, beside the file, in the working
+/// folder, and where an installed fluster keeps its data.
 fn usual_resources(suite: &Place) -> Vec<Place> {
     let path = std::fs::canonicalize(suite.path()).unwrap_or_else(|_| suite.path().into());
     let checkout = path.ancestors().find(|folder| folder.ends_with("test_suites")).and_then(Path::parent);

@@ -18,12 +18,9 @@ pub fn load(parts: &[Part]) -> anyhow::Result<Run> {
     let mut seen = HashMap::with_capacity(runs.iter().map(|run| run.tests.len()).sum());
     for (part, test) in parts.iter().zip(&runs).flat_map(|(part, run)| run.tests.iter().map(move |test| (part, test))) {
         if let Some(earlier) = seen.insert(&test.name, &part.path) {
-            bail!(
-                "{} is repeated for one machine, in {} and {}; `proofmark compare` is for two runs of the same tests",
-                test.name,
-                earlier.display(),
-                part.path.display()
-            );
+            let places = format!("in {} and {}", earlier.display(), part.path.display());
+            let help = "`proofmark compare` is for two runs of the same tests";
+            bail!("{} is repeated for one machine, {places}; {help}", test.name);
         }
     }
     Ok(runs.into_iter().reduce(join).unwrap_or_default())
@@ -68,13 +65,14 @@ fn join(mut whole: Run, more: Run) -> Run {
     whole
 }
 
-/// Keeps what holds for both.
+/// Merges two descriptions of one device id, and keeps only what is true of both.
 fn join_device(known: &mut Device, more: Device) {
     if known.info.identity == more.info.identity {
         known.health_after = more.health_after;
     } else {
         known.info.identity.clear();
-        (known.health_before, known.health_after) = (None, None);
+        known.health_before = None;
+        known.health_after = None;
     }
     for (name, version) in &mut known.info.stack {
         let other = more.info.stack.get(name).and_then(Option::as_deref);

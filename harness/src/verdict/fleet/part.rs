@@ -37,7 +37,7 @@ impl Part {
         runs.into_par_iter().map(Self::read).collect()
     }
 
-    /// Passing over the tests is several times quicker than loading them.
+    /// Skips the tests where it can, which is several times quicker than loading them.
     fn read(path: PathBuf) -> anyhow::Result<Self> {
         let quick = fs::read(path.join(RESULTS)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         if let Some(mut part) = quick {

@@ -37,7 +37,7 @@ pub enum Aspect {
 
 /// How one device differs from its peers.
 #[derive(Debug, Serialize)]
-pub struct Oddity {
+pub struct Outlier {
     pub device: String,
     pub aspect: Aspect,
     pub tests: usize,
@@ -67,7 +67,7 @@ impl Peers {
     pub fn observe(&mut self, run: &Run) {
         // Stand-ins are compared too. Only the host is left out.
         let compared = run.devices.iter().filter(|device| !device.info.is_host());
-        let places: HashMap<_, _> = compared.map(|device| (&device.id, self.enrol(device))).collect();
+        let places: HashMap<_, _> = compared.map(|device| (&device.id, self.add_device(device))).collect();
         for test in &run.tests {
             if let Some(&(group, device)) = places.get(&test.device) {
                 let seen = Observation { device, status: test.status, output: output(test), speed: Spread::of(test) };
@@ -76,7 +76,7 @@ impl Peers {
         }
     }
 
-    fn enrol(&mut self, device: &Device) -> (usize, u32) {
+    fn add_device(&mut self, device: &Device) -> (usize, u32) {
         let info = device.info.clone();
         let entry = self.0.entry(Model { api: info.api, name: info.name, driver: info.driver, stack: info.stack });
         let group = entry.index();
@@ -85,24 +85,24 @@ impl Peers {
         (group, devices.len() as u32 - 1)
     }
 
-    /// The groups, largest first, and the oddities, gravest first.
-    pub fn finish(self) -> (Vec<Group>, Vec<Oddity>) {
+    /// The groups, largest first, and the outliers, most serious first.
+    pub fn finish(self) -> (Vec<Group>, Vec<Outlier>) {
         let mut groups = Vec::new();
-        let mut oddities = BTreeMap::new();
+        let mut outliers = BTreeMap::new();
         for (model, Members { devices, tests }) in self.0 {
             for ((test, _), seen) in &tests {
                 let passed: Vec<_> = seen.iter().filter(|seen| seen.status == Status::Pass).collect();
                 for (device, aspect, how) in [odd_statuses(seen), odd_outputs(&passed), odd_speeds(&passed)].concat() {
                     let device = &devices[device as usize];
                     let first =
-                        || Oddity { device: device.clone(), aspect, tests: 0, example: format!("{test}: {how}") };
-                    oddities.entry((aspect, device.clone())).or_insert_with(first).tests += 1;
+                        || Outlier { device: device.clone(), aspect, tests: 0, example: format!("{test}: {how}") };
+                    outliers.entry((aspect, device.clone())).or_insert_with(first).tests += 1;
                 }
             }
             groups.push(Group { model, devices });
         }
         groups.sort_by_key(|group| std::cmp::Reverse(group.devices.len()));
-        (groups, oddities.into_values().collect())
+        (groups, outliers.into_values().collect())
     }
 }
 

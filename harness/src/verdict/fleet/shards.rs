@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, bail, ensure};
 
 use super::part::Part;
+use crate::results::Device;
 use crate::text::some_of;
 
-/// A set is an unsharded run, or each shard of one run once.
+/// Each set is one unsharded run, or all the shards of one run.
 pub fn whole_sets(parts: Vec<Part>) -> anyhow::Result<Vec<Vec<Part>>> {
     let mut sets = Vec::new();
     let mut by_plan = BTreeMap::<_, Vec<_>>::new();
@@ -39,7 +40,8 @@ fn index(part: &Part) -> usize {
     part.selection.shard.map_or(1, |shard| shard.index)
 }
 
-/// If one machine ran every shard, each is meant to. Otherwise the machines shared them.
+/// If some machine ran all the shards, every machine is expected to have, and each gives a set.
+/// Otherwise the machines divided one run among them.
 fn split_by_machine(shards: Vec<Part>, count: usize) -> Vec<Vec<Part>> {
     let mut by_host = BTreeMap::<_, Vec<_>>::new();
     for shard in shards {
@@ -65,12 +67,8 @@ fn check_whole(sorted: &[Part], count: usize) -> anyhow::Result<()> {
 
 /// A shard that lacks a device would leave that device with a part of the tests.
 fn check_alike(set: &[Part]) -> anyhow::Result<()> {
-    let devices = |part: &Part| -> BTreeSet<_> {
-        part.devices
-            .iter()
-            .map(|device| format!("{} ({}, {})", device.id, device.info.name, device.info.driver))
-            .collect()
-    };
+    let describe = |Device { id, info, .. }: &Device| format!("{id} ({}, {})", info.name, info.driver);
+    let devices = |part: &Part| part.devices.iter().map(describe).collect::<BTreeSet<_>>();
     let first = &set[0];
     let ours = devices(&set[0]);
     for other in set {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::Fleet;
-use super::peers::{Aspect, Group, Oddity, Peers};
+use super::peers::{Aspect, Group, Outlier, Peers};
 use crate::device::DeviceInfo;
 use crate::results::{Run, Standing};
 
@@ -25,7 +25,7 @@ pub struct Survey {
     /// Of all tests, by device.
     pub counts: IndexMap<String, Counts>,
     pub groups: Vec<Group>,
-    pub oddities: Vec<Oddity>,
+    pub outliers: Vec<Outlier>,
 }
 
 impl Survey {
@@ -49,7 +49,7 @@ impl Survey {
             survey.add(&member.name, run);
             Ok(())
         })?;
-        (survey.groups, survey.oddities) = peers.finish();
+        (survey.groups, survey.outliers) = peers.finish();
         Ok(Self { plans: plans.len(), ..survey })
     }
 
@@ -86,8 +86,8 @@ impl Survey {
         self.counts.values().flat_map(Counts::values).sum()
     }
 
-    /// Like devices that give unlike bytes cannot all be sound, even if each is within tolerance.
+    /// Identical devices that give different bytes cannot all be sound, even if each is within tolerance.
     pub fn is_good(&self) -> bool {
-        self.run.is_good() && self.oddities.iter().all(|oddity| oddity.aspect != Aspect::Output)
+        self.run.is_good() && self.outliers.iter().all(|outlier| outlier.aspect != Aspect::Output)
     }
 }

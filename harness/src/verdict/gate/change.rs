@@ -9,7 +9,7 @@ use crate::verdict::speed::Spread;
 /// An error must grow by this factor to count, since unrepeatable outputs wander a little.
 const ERROR_GROWTH: f64 = 1.1;
 
-/// Gravest first.
+/// Most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
@@ -51,7 +51,7 @@ impl Change {
         )
     }
 
-    /// What the results show, and how. Time is judged apart, by [`slowdown`].
+    /// The change between two results, and its description. Speed is judged separately, by [`slowdown`].
     pub fn between(before: Option<&Test>, after: Option<&Test>) -> (Self, String) {
         let status = |test: Option<&Test>| test.map_or("missing".into(), |test| test.status.to_string());
         let statuses = || format!("{} → {}", status(before), status(after));
@@ -115,9 +115,8 @@ pub fn slowdown(old: &Test, new: &Test, limit: f64) -> Option<(f64, String)> {
     let before = Spread::of(old)?;
     let after = Spread::of(new)?;
     let percent = after.slower_than(&before, limit)?;
-    let [old_time, new_time] =
-        [before, after].map(|it| std::time::Duration::try_from_secs_f64(it.median).unwrap_or_default());
-    let mut detail = format!("{percent:.0}% slower: {old_time:.2?} → {new_time:.2?}");
+    let time = |spread: Spread| std::time::Duration::try_from_secs_f64(spread.median).unwrap_or_default();
+    let mut detail = format!("{percent:.0}% slower: {:.2?} → {:.2?}", time(before), time(after));
     let clocks = &new.evidence.timing.as_ref()?.clocks;
     for (clock, was) in &old.evidence.timing.as_ref()?.clocks {
         if let Some(now) = clocks.get(clock).filter(|now| *now < was) {
@@ -168,7 +167,8 @@ mod tests {
         let passing = |digest: &str, error, path: &str| {
             let mut test = test(Status::Pass);
             test.evidence.digests.insert("c".into(), digest.into());
-            (test.evidence.worst_error, test.evidence.path) = (Some(error), Some(path.into()));
+            test.evidence.worst_error = Some(error);
+            test.evidence.path = Some(path.into());
             test
         };
         let to = |after| Change::between(Some(&passing("a", 0.5, "direct")), Some(&after)).1;

@@ -18,7 +18,7 @@ pub struct Comparison {
     pub devices: Vec<DevicePair>,
     /// A large fleet keeps only those that matter most.
     pub rows: Vec<Row>,
-    /// Of all tests, by their gravest finding.
+    /// Of all tests, by their most serious finding.
     pub counts: BTreeMap<Kind, usize>,
     /// How many findings each of the policy's waivers excused.
     pub waived: BTreeMap<usize, usize>,
@@ -46,7 +46,7 @@ pub struct Row {
     pub device: String,
     pub before: Option<Box<Test>>,
     pub after: Option<Box<Test>>,
-    /// The gravest first. A test that drifted can also be slower.
+    /// The most serious first. A test that drifted can also be slower.
     pub findings: Vec<Finding>,
 }
 
@@ -66,7 +66,7 @@ pub struct Kind {
     pub waived: bool,
 }
 
-/// Gravest first.
+/// Most serious first.
 impl Ord for Kind {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
         other.effect.cmp(&self.effect).then((self.change, self.waived).cmp(&(other.change, other.waived)))
@@ -100,10 +100,9 @@ impl Comparison {
         self.notices.extend(machine.notices);
         self.devices.extend(machine.devices);
         self.rows.extend(machine.rows);
-        machine
-            .stack
-            .into_iter()
-            .for_each(|(difference, places)| self.stack.entry(difference).or_default().extend(places));
+        for (difference, places) in machine.stack {
+            self.stack.entry(difference).or_default().extend(places);
+        }
         machine.counts.into_iter().for_each(|(kind, count)| *self.counts.entry(kind).or_default() += count);
         machine.waived.into_iter().for_each(|(waiver, count)| *self.waived.entry(waiver).or_default() += count);
     }

@@ -117,8 +117,9 @@ impl Judge<'_> {
                 }
             }
             (Some(old), None) if machine_is_in_both => {
-                let stranger = devices.iter().filter(|pair| pair.before.is_none()).find_map(|pair| pair.after.as_ref());
-                let hint = stranger.map(|new| format!("if it became {0}, give --pair {1}={0}", new.id, old.id));
+                let new_device =
+                    devices.iter().filter(|pair| pair.before.is_none()).find_map(|pair| pair.after.as_ref());
+                let hint = new_device.map(|new| format!("if it became {0}, give --pair {1}={0}", new.id, old.id));
                 let why = hint.or_else(|| after.absent.get(&old.info.api).cloned()).map(|why| format!("; {why}"));
                 notices.push(format!("the device is gone ({}){}", old.info.name, why.unwrap_or_default()));
             }

@@ -19,17 +19,13 @@ pub use policy::{Effect, Policy};
 
 use super::fleet::{Fleet, Member, in_batches};
 use crate::device::Nature;
-use crate::text::count;
+use crate::text::{count, suggest};
 
 pub fn compare(before: &Fleet, after: &Fleet, policy: &Policy, pairs: &[Pair]) -> anyhow::Result<Comparison> {
     for pair in pairs {
         for (side, fleet, id) in [("BEFORE", before, &pair.before), ("AFTER", after, &pair.after)] {
             let ids = || fleet.members.iter().flat_map(Member::devices).map(|device| device.id.as_str());
-            ensure!(
-                ids().any(|known| known == id),
-                "--pair: {side} has no device `{id}`; {}",
-                crate::text::suggest(id, ids())
-            );
+            ensure!(ids().any(|known| known == id), "--pair: {side} has no device `{id}`; {}", suggest(id, ids()));
         }
     }
     let machines = paired_machines(before, after);
@@ -58,7 +54,7 @@ pub fn compare(before: &Fleet, after: &Fleet, policy: &Policy, pairs: &[Pair]) -
     Ok(whole)
 }
 
-/// By a card that both have, since a container's hostname changes with every job; failing that, by name.
+/// Pairs machines by a card that both have, and else by name. A container's host name changes with every job.
 fn paired_machines<'a>(before: &'a Fleet, after: &'a Fleet) -> Vec<[Option<&'a Member>; 2]> {
     if let ([old], [new]) = (&before.members[..], &after.members[..]) {
         return vec![[Some(old), Some(new)]];
@@ -70,12 +66,10 @@ fn paired_machines<'a>(before: &'a Fleet, after: &'a Fleet) -> Vec<[Option<&'a M
     let mut pairs: Vec<_> = before.members.iter().map(|old| [Some(old), None]).collect();
     let mut unpaired: Vec<_> = after.members.iter().map(Some).collect();
     for keys in [&cards as &dyn Fn(&'a Member) -> Vec<&'a String>, &|member| vec![&member.name]] {
-        let places: HashMap<_, _> = after
-            .members
-            .iter()
-            .enumerate()
-            .flat_map(|(place, new)| keys(new).into_iter().map(move |key| (key, place)))
-            .collect();
+        let mut places = HashMap::new();
+        for (place, new) in after.members.iter().enumerate() {
+            places.extend(keys(new).into_iter().map(|key| (key, place)));
+        }
         for (old, [_, new]) in before.members.iter().zip(&mut pairs).filter(|(_, [_, new])| new.is_none()) {
             *new = keys(old).iter().find_map(|key| unpaired[*places.get(key)?].take());
         }

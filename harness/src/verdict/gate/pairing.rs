@@ -5,7 +5,7 @@ use anyhow::bail;
 use crate::device::Nature;
 use crate::results::Device;
 
-/// The user's word that `before` became `after`.
+/// A `--pair` flag: the device `before` became the device `after`.
 #[derive(Clone, Debug)]
 pub struct Pair {
     pub before: String,
@@ -21,10 +21,11 @@ impl std::str::FromStr for Pair {
     }
 }
 
-type Likeness = fn(&Device, &Device) -> bool;
+type Criterion = fn(&Device, &Device) -> bool;
 
-/// Surest first. Ordinals come late: they shift when a device vanishes.
-const LIKENESSES: [Likeness; 7] = [
+/// Ways to recognise a device, the most reliable first. Ids with ordinals come late, since ordinals
+/// shift when a device vanishes.
+const CRITERIA: [Criterion; 7] = [
     |a, b| shares(a, b, "uuid") == Some(true),
     |a, b| shares(a, b, "serial") == Some(true),
     |a, b| shares(a, b, "pci") == Some(true),
@@ -42,7 +43,8 @@ fn shares(a: &Device, b: &Device, key: &str) -> Option<bool> {
     Some(a.info.identity.get(key)? == b.info.identity.get(key)?)
 }
 
-/// Another card must not answer for one that is gone. Drivers for processors make their identities up.
+/// Two cards with different identities are never paired, or one could hide the loss of the other.
+/// This holds for hardware only, since drivers for processors make their identities up.
 fn could_be_same(a: &Device, b: &Device) -> bool {
     let same_card = shares(a, b, "serial").or(shares(a, b, "uuid").max(shares(a, b, "pci")));
     a.info.api == b.info.api && (a.info.nature != Nature::Hardware || same_card != Some(false))
@@ -60,13 +62,13 @@ pub fn pair(before: &[Device], after: &[Device], chosen: &[Pair]) -> anyhow::Res
             partners[old] = Some(new);
         }
     }
-    let candidates = |partners: &[Option<usize>], alike: Likeness| -> Vec<(usize, usize)> {
+    let candidates = |partners: &[Option<usize>], alike: Criterion| -> Vec<(usize, usize)> {
         let all = (0..before.len()).flat_map(|old| (0..after.len()).map(move |new| (old, new)));
         all.filter(|&(old, new)| partners[old].is_none() && !partners.contains(&Some(new)))
             .filter(|&(old, new)| could_be_same(&before[old], &after[new]) && alike(&before[old], &after[new]))
             .collect()
     };
-    for alike in LIKENESSES {
+    for alike in CRITERIA {
         let found = candidates(&partners, alike);
         for &(old, new) in &found {
             if found.iter().filter(|rival| rival.0 == old || rival.1 == new).count() == 1 {

@@ -6,7 +6,8 @@ use super::change::slowdown;
 use super::{Change, Comparison, DevicePair, Effect, Finding, Kind, Policy, Row};
 use crate::results::{Status, Test};
 
-/// Without a `whole_baseline`, a failure that looks new may be a regression.
+/// Adds a row for each test. If BEFORE is unfinished (no `whole_baseline`), a failure that looks new
+/// may be a regression, so it blocks.
 pub fn add(comparison: &mut Comparison, tests: [Vec<Test>; 2], whole_baseline: bool, prefix: &str, policy: &Policy) {
     let real_devices = comparison.devices.len();
     for (column, before, after) in matched(&mut comparison.devices, tests, prefix) {
@@ -18,7 +19,7 @@ pub fn add(comparison: &mut Comparison, tests: [Vec<Test>; 2], whole_baseline: b
             }
             let test = after.as_ref().or(before.as_ref()).filter(|_| kind.effect != Effect::Allow);
             if let Some(waiver) = test.and_then(|test| policy.waiver_for_test(test, kind.change, &pair.sides())) {
-                (kind.effect, kind.waived) = (Effect::Allow, true);
+                *kind = Kind { effect: Effect::Allow, waived: true, ..*kind };
                 *detail += &format!("; waived: {}", policy.waivers[waiver].reason);
                 *comparison.waived.entry(waiver).or_default() += 1;
             }

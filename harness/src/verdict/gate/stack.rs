@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::device::Nature;
 use crate::results::{Device, Run};
 
 /// Most facts have one value; libraries and capabilities have many.
@@ -43,17 +44,13 @@ pub fn of_device(device: &Device) -> Facts {
     let nature = device.info.nature.to_string();
     let mut facts = single([("name", Some(&info.name)), ("driver", Some(&info.driver)), ("nature", Some(&nature))]);
     facts.extend(single(info.stack.iter().map(|(name, version)| (name.as_str(), version.as_ref()))));
-    facts.extend(single(
-        info.identity.iter().chain(&device.environment).map(|(name, value)| (name.as_str(), Some(value))),
-    ));
+    let settings = info.identity.iter().chain(&device.environment);
+    facts.extend(single(settings.map(|(name, value)| (name.as_str(), Some(value)))));
     if let Ok(serde_json::Value::Object(limits)) = serde_json::to_value(&info.limits) {
         // Drivers for processors derive their memory sizes from what is free at the moment.
-        let steady = |name: &str| {
-            info.nature == crate::device::Nature::Hardware || !["memory_bytes", "allocation_bytes"].contains(&name)
-        };
-        facts.extend(
-            limits.into_iter().filter(|(name, _)| steady(name)).map(|(name, limit)| (name, vec![limit.to_string()])),
-        );
+        let varying: &[_] = if info.nature == Nature::Hardware { &[] } else { &["memory_bytes", "allocation_bytes"] };
+        let steady = limits.into_iter().filter(|(name, _)| !varying.contains(&name.as_str()));
+        facts.extend(steady.map(|(name, limit)| (name, vec![limit.to_string()])));
     }
     facts.insert("capabilities".into(), capabilities(device).into_iter().collect());
     facts.insert("libraries".into(), device.libraries.clone());
@@ -62,12 +59,9 @@ pub fn of_device(device: &Device) -> Facts {
 
 /// What the device claims, with a name for each video format that it decodes.
 pub fn capabilities(device: &Device) -> BTreeSet<String> {
-    let formats = device
-        .info
-        .decoding
-        .iter()
-        .map(|claim| format!("decode_{:?}_{:?}_{}", claim.codec, claim.chroma, claim.bit_depth));
-    device.info.capabilities.iter().cloned().chain(formats.map(|name| name.to_lowercase())).collect()
+    let info = &device.info;
+    let formats = info.decoding.iter().map(|it| format!("decode_{:?}_{:?}_{}", it.codec, it.chroma, it.bit_depth));
+    info.capabilities.iter().cloned().chain(formats.map(|name| name.to_lowercase())).collect()
 }
 
 pub fn differences(before: &Facts, after: &Facts) -> Vec<Difference> {
@@ -75,12 +69,11 @@ pub fn differences(before: &Facts, after: &Facts) -> Vec<Difference> {
         let values = ours.get(name).into_iter().flatten();
         values.filter(|value| theirs.get(name).is_none_or(|others| !others.contains(value))).cloned().collect()
     };
-    (before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))))
-        .map(|name| Difference {
-            what: name.clone(),
-            before: only(before, after, name),
-            after: only(after, before, name),
-        })
-        .filter(|difference| difference.before != difference.after)
-        .collect()
+    let compare = |name: &String| Difference {
+        what: name.clone(),
+        before: only(before, after, name),
+        after: only(after, before, name),
+    };
+    let names = before.keys().chain(after.keys().filter(|name| !before.contains_key(*name)));
+    names.map(compare).filter(|difference| difference.before != difference.after).collect()
 }

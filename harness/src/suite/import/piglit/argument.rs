@@ -64,7 +64,7 @@ pub enum Data {
 }
 
 impl Array {
-    /// Elements from one vector to the next: a 3-vector is stored as four.
+    /// The distance from one vector to the next, in elements: a 3-vector is stored as four.
     pub fn stride(&self) -> usize {
         self.lanes.next_power_of_two()
     }
@@ -145,12 +145,8 @@ impl<'a> Words<'a> {
     fn choice<T: Copy>(&mut self, key: &str, choices: &[(&str, T)]) -> Result<T, String> {
         let word = self.named(key)?;
         let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word)).map(|(_, value)| *value);
-        found.ok_or_else(|| {
-            format!(
-                "`{key} {word}` is not supported; {}",
-                crate::text::suggest(word, choices.iter().map(|(name, _)| *name))
-            )
-        })
+        let help = || crate::text::suggest(word, choices.iter().map(|(name, _)| *name));
+        found.ok_or_else(|| format!("`{key} {word}` is not supported; {}", help()))
     }
 
     fn tolerance(&mut self, element: ElementType) -> Result<Tolerance, String> {

@@ -100,35 +100,28 @@ pub fn parse(lines: Vec<Line>) -> Result<Description, Vec<Located>> {
     let mut has_config = false;
     for Line { content, span } in lines {
         let at_line = |message: String| Located::new(span.clone(), message);
-        let outcome = match content {
+        match content {
             Content::Source(text) => {
                 description.config.programs.push((Program::Text(text), span));
                 section = Section::None;
-                Ok(())
             }
-            Content::Section(name) => match (name.as_str(), has_config) {
-                ("config", false) => {
-                    (section, has_config) = (Section::Config, true);
-                    Ok(())
-                }
-                ("test", true) => {
-                    description.tests.push(Test { span, name: None, ..description.defaults.clone() });
-                    section = Section::Test;
-                    Ok(())
-                }
-                ("config" | "test", _) => {
-                    return Err(vec![at_line("one [config] comes first, then any number of [test]".into())]);
-                }
-                _ => {
-                    return Err(vec![
-                        at_line(format!("unknown section [{name}]"))
-                            .help(suggest(&name, ["config", "test", "program source"])),
-                    ]);
-                }
-            },
-            Content::Setting { key, value } => description.set(section, &key, &value, &span),
-        };
-        mistakes.extend(outcome.err());
+            Content::Section(name) if name == "config" && !has_config => {
+                section = Section::Config;
+                has_config = true;
+            }
+            Content::Section(name) if name == "test" && has_config => {
+                description.tests.push(Test { span, name: None, ..description.defaults.clone() });
+                section = Section::Test;
+            }
+            Content::Section(name) if name == "config" || name == "test" => {
+                return Err(at_line("one [config] comes first, then any number of [test]".into()).into());
+            }
+            Content::Section(name) => {
+                let help = suggest(&name, ["config", "test", "program source"]);
+                return Err(at_line(format!("unknown section [{name}]")).help(help).into());
+            }
+            Content::Setting { key, value } => mistakes.extend(description.set(section, &key, &value, &span).err()),
+        }
     }
     if let (true, Some(test)) = (description.config.expect_build_fail, description.tests.first()) {
         mistakes.push(Located::new(test.span.clone(), "a program that must not build cannot have tests"));

@@ -34,23 +34,21 @@ pub fn claims(place: &Place, named_by_user: bool) -> bool {
 
 pub fn load(text: &str, files: &Files) -> Result<Vec<Variant>, Vec<Located>> {
     let place = files.case;
-    let one = |mistake| vec![mistake];
-    let range = if is_description(place) { Some(0..text.len()) } else { lines::comment(text).map_err(one)? };
-    let Description { config, defaults, tests } =
-        description::parse(lines::split(text, range.unwrap_or(0..0)).map_err(one)?)?;
+
+    let range = if is_description(place) { Some(0..text.len()) } else { lines::comment(text)? };
+    let Description { config, defaults, tests } = description::parse(lines::split(text, range.unwrap_or(0..0))?)?;
     let program =
         || match (&config.programs[..], is_description(place)) {
             ([], false) => Ok(None),
             ([(Program::Text(source), _)], true) => Ok(Some(Arc::from(source.as_str()))),
-            ([(Program::File(name), span)], true) => files
-                .text("program_source_file", name)
-                .map(Some)
-                .map_err(|found| Located { span: span.clone(), message: found.message, help: found.help }),
+            ([(Program::File(name), span)], true) => {
+                files.text("program_source_file", name).map(Some).map_err(|found| found.at(span))
+            }
             ([], true) => Err(Located::new(0..0, "there is no program")
                 .help("add `program_source_file` or a [program source] section")),
             ([.., (_, span)], _) => Err(Located::new(span.clone(), "a file has one program, and this is a second")),
         };
-    let source = program().map_err(one)?.unwrap_or_else(|| text.into());
+    let source = program()?.unwrap_or_else(|| text.into());
     let build = Arc::new(Build::new(source, &config, place));
     let header = Header { about: defaults.name, rule: Some(RULE.into()), op: "piglit".into(), ..Header::default() };
     let variant = |name, operation| {
@@ -79,18 +77,9 @@ pub fn load(text: &str, files: &Files) -> Result<Vec<Variant>, Vec<Located>> {
 
 /// A test's name with no spaces and no `::`, numbered if it is taken.
 fn unique_name(title: Option<&String>, taken: &mut HashSet<String>) -> String {
-    let words: Vec<_> = title
-        .iter()
-        .flat_map(|title| title.split(|c: char| c.is_whitespace() || c.is_control() || c == ':'))
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words = title.map_or("", String::as_str).split(|c: char| c.is_whitespace() || c.is_control() || c == ':');
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let plain = if words.is_empty() { DEFAULT_VARIANT.into() } else { words.join("_") };
-    let mut name = plain.clone();
-    for number in 2.. {
-        if taken.insert(name.clone()) {
-            break;
-        }
-        name = format!("{plain}_{number}");
-    }
-    name
+    let mut names = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}")));
+    names.find(|name| taken.insert(name.clone())).expect("the numbers do not run out")
 }
