@@ -1,13 +1,17 @@
-//! Loads vendor libraries at run time.
+//! Loads vendor libraries at run time, and declares tables of their functions.
+//!
+//! A table holds statuses and other enumerations of a library's as plain integers. A driver may give
+//! a value that was added after this was written, and in a Rust enum that is undefined behaviour.
 
 use std::error::Error as _;
+use std::path::{Path, PathBuf};
 
 use crate::device::{Error, Result};
 
 /// A library that stays loaded until the process ends, since drivers leave threads behind.
 #[derive(Clone, Copy)]
 pub struct Library {
-    pub name: &'static str,
+    name: &'static str,
     handle: &'static libloading::Library,
 }
 
@@ -31,6 +35,12 @@ impl Library {
         Err(broken.unwrap_or_else(|| Error::Unsupported(format!("{} not found; {remedy}", names.join(" or ")))))
     }
 
+    /// Fails if the library has no such function.
+    pub fn require(&self, symbol: &str) -> Result<()> {
+        // SAFETY: the function is only looked up, never called.
+        unsafe { self.function::<unsafe extern "C" fn()>(symbol) }.map(drop)
+    }
+
     /// # Safety
     /// `F` must be the function pointer type that the library declares for `symbol`.
     pub unsafe fn function<F: Copy>(&self, symbol: &str) -> Result<F> {
@@ -39,3 +49,63 @@ impl Library {
         found.map(|function| *function).map_err(|_| Error::Refused(format!("{} has no function {symbol}", self.name)))
     }
 }
+
+/// A library's handle for one of its objects. It is the size of a pointer, is only ever passed back to
+/// the library, and may go to another thread. The default is null.
+#[repr(transparent)]
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Opaque(usize);
+
+/// The file of a library that this process has loaded, by the start of its name, with links resolved.
+pub fn loaded_file(prefix: &str) -> Option<PathBuf> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    let maps = String::from_utf8_lossy(&maps);
+    let mut files = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+    files.find(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))).map(Into::into)
+}
+
+/// Declares tables of C functions: for each, a struct with one field for each symbol.
+///
+/// `Table::find(library)` looks them all up, and fails if one of the first group is missing. The field
+/// of an `optional` function is a `Result`, so that its absence only fails the calls that need it.
+/// Names joined by `|` share a signature. Each signature must be the one in the library's header.
+macro_rules! functions {
+        ($(
+        $(#[$doc:meta])*
+        struct $table:ident
+                $({ $($($name:ident)|+: fn $arguments:tt -> $result:ty;)* })?
+        $(optional { $($($extra:ident)|+: fn $extra_arguments:tt -> $extra_result:ty;)* })?;
+    )*) => {$(
+        $(#[$doc])*
+        #[allow(non_snake_case)]
+        pub struct $table {
+            $($($(pub $name: unsafe extern "C" fn $arguments -> $result,)+)*)?
+            $($($(pub $extra: $crate::device::Result<unsafe extern "C" fn $extra_arguments -> $extra_result>,)+)*)?
+        }
+
+        impl $table {
+            pub fn find(library: $crate::backend::library::Library) -> $crate::device::Result<Self> {
+                // SAFETY: whoever declares a table vouches for its signatures.
+                unsafe {
+                    Ok(Self {
+                        $($($($name: library.function(stringify!($name))?,)+)*)?
+                        $($($($extra: library.function(stringify!($extra)),)+)*)?
+                    })
+                }
+            }
+        }
+    )*};
+}
+pub(super) use functions;
+
+/// Calls a function of a table, and gives its name and status to the `check` that is in scope.
+/// An optional function is written `name?(..)`.
+macro_rules! call {
+    ($table:expr, $name:ident($($argument:expr),* $(,)?)) => {
+        check(stringify!($name), ($table.$name)($($argument),*))
+    };
+    ($table:expr, $name:ident?($($argument:expr),* $(,)?)) => {
+        $table.$name.clone().and_then(|function| check(stringify!($name), function($($argument),*)))
+    };
+}
+pub(super) use call;

@@ -4,13 +4,15 @@
 
 mod ascend;
 mod cuda;
-pub mod host;
+mod describe;
+mod host;
 mod lazy;
-pub mod library;
+mod library;
 pub mod nvml;
 mod one_at_a_time;
 mod opencl;
 mod openvx;
+mod program_cache;
 
 use std::collections::BTreeMap;
 
@@ -23,6 +25,8 @@ pub type Environment = BTreeMap<String, String>;
 /// All that the rest of proofmark knows of a back end.
 pub struct Backend {
     pub api: Api,
+    /// Prefixes of the environment variables that steer its drivers. A run records their values.
+    pub variables: &'static [&'static str],
     /// One environment for each of the API's drivers, since they may not be able to share a process.
     /// It is given what the runner's configuration sets, and loads no vendor library.
     pub environments: fn(&Environment) -> Vec<Environment>,
@@ -50,6 +54,7 @@ pub static CUDA: Backend = Backend {
         languages: &[Language::CudaCpp, Language::Ptx],
         services: &[Buffers, Cublas, Cufile, Decoder],
     },
+    variables: &["CUDA_", "NVIDIA_", "CUBLAS", "CUFILE_"],
     environments: one_environment,
     count: cuda::count,
     open: cuda::open,
@@ -62,6 +67,21 @@ pub static OPENCL: Backend = Backend {
         languages: &[Language::OpenclC],
         services: &[Buffers, WideFills, GlobalOffsets, Clblast, BounceBuffer],
     },
+    variables: &[
+        "CLBLAST_",
+        "OCL_",
+        "OPENCL_",
+        "CL_",
+        "POCL_",
+        "RUSTICL_",
+        "MESA_",
+        "LP_",
+        "GALLIVM_",
+        "OCLGRIND_",
+        "ROCR_",
+        "GPU_DEVICE_",
+        "ZE_",
+    ],
     environments: opencl::environments,
     count: opencl::count,
     open: opencl::open,
@@ -69,6 +89,7 @@ pub static OPENCL: Backend = Backend {
 
 pub static ASCEND: Backend = Backend {
     api: Api { name: "ascend", title: "Ascend", languages: &[], services: &[Decoder] },
+    variables: &["ASCEND_"],
     environments: one_environment,
     count: ascend::count,
     open: ascend::open,
@@ -76,6 +97,7 @@ pub static ASCEND: Backend = Backend {
 
 pub static OPENVX: Backend = Backend {
     api: Api { name: "openvx", title: "OpenVX", languages: &[], services: &[Networks, BinaryGraphs] },
+    variables: &["VIV_", "VIVANTE_", "VSIMULATOR_"],
     environments: one_environment,
     count: openvx::count,
     open: openvx::open,
@@ -88,7 +110,8 @@ pub static HOST: Backend = Backend {
         languages: &[],
         services: &[Buffers, WideFills, Converter, HostGemm, BounceBuffer, Decoder, Networks],
     },
+    variables: &[],
     environments: one_environment,
     count: || Ok(1),
-    open: |_| host::open(),
+    open: host::open,
 };

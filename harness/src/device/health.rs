@@ -28,7 +28,7 @@ pub struct Health {
     /// Why the clocks are held down.
     pub throttle: Option<Vec<String>>,
     pub celsius: Option<u32>,
-    /// The device is lost or needs a reset, in the driver's words.
+    /// The device is lost or needs a reset, or the library that watches it is installed and fails.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trouble: Option<String>,
 }

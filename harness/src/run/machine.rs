@@ -2,32 +2,8 @@
 
 use crate::results::Machine;
 
-/// Variables that steer drivers and their loaders.
-const PREFIXES: [&str; 23] = [
-    "CUDA_",
-    "NVIDIA_",
-    "CUBLAS",
-    "CUFILE_",
-    "CLBLAST_",
-    "OCL_",
-    "OPENCL_",
-    "CL_",
-    "POCL_",
-    "RUSTICL_",
-    "MESA_",
-    "LP_",
-    "GALLIVM_",
-    "OCLGRIND_",
-    "ASCEND_",
-    "VIV_",
-    "VIVANTE_",
-    "VSIMULATOR_",
-    "ROCR_",
-    "GPU_DEVICE_",
-    "ZE_",
-    "LD_LIBRARY_PATH",
-    "LD_PRELOAD",
-];
+/// Variables that choose which libraries are loaded, whatever the API.
+const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
 
 /// Variables with these words in their names are left out, since results are sent to vendors and kept in CI.
 const SECRETS: [&str; 5] = ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL"];
@@ -38,7 +14,8 @@ pub fn describe() -> Machine {
     let variables = std::env::vars_os()
         .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
     let steers = |name: &str| {
-        PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !SECRETS.iter().any(|secret| name.contains(secret))
+        let mut prefixes = crate::backend::ALL.iter().flat_map(|backend| backend.variables).chain(&LOADER_VARIABLES);
+        prefixes.any(|prefix| name.starts_with(prefix)) && !SECRETS.iter().any(|secret| name.contains(secret))
     };
     Machine {
         hostname: text(system.nodename()),

@@ -11,6 +11,7 @@ use super::flight::Flight;
 use super::library::Dvpp;
 use super::pool::Pool;
 use super::status::{CallError, check};
+use crate::backend::library::call;
 use crate::device::decode::{Channel, Codec, Colours, DecodeError, Playback, Setup};
 
 /// The most that either codec allows, which the manual advises for test streams.
@@ -53,16 +54,14 @@ impl<'a> VideoChannel<'a> {
         let id = self.id();
         // SAFETY: no work is queued, and only a user's own matrix needs coefficients.
         unsafe {
-            let status = (dvpp.hi_mpi_sys_set_chn_csc_matrix)(abi::MODULE_VDEC, id, matrix, ptr::null_mut());
-            check("hi_mpi_sys_set_chn_csc_matrix", status)?;
-            check("hi_mpi_vdec_start_recv_stream", (dvpp.hi_mpi_vdec_start_recv_stream)(id))
+            call!(dvpp, hi_mpi_sys_set_chn_csc_matrix(abi::MODULE_VDEC, id, matrix, ptr::null_mut()))?;
+            call!(dvpp, hi_mpi_vdec_start_recv_stream(id))
         }
     }
 
     fn stop(&self, id: i32) -> Result<(), CallError> {
         // SAFETY: takes a number.
-        let status = unsafe { (self.pool.media.dvpp.hi_mpi_vdec_stop_recv_stream)(id) };
-        check("hi_mpi_vdec_stop_recv_stream", status)
+        unsafe { call!(self.pool.media.dvpp, hi_mpi_vdec_stop_recv_stream(id)) }
     }
 
     fn destroy(&mut self) -> Result<(), CallError> {
@@ -95,8 +94,7 @@ impl Channel for VideoChannel<'_> {
         self.pool.media.context.bind()?;
         self.stop(self.id())?;
         // SAFETY: takes a number.
-        let status = unsafe { (self.pool.media.dvpp.hi_mpi_vdec_reset_chn)(self.id()) };
-        check("hi_mpi_vdec_reset_chn", status)?;
+        unsafe { call!(self.pool.media.dvpp, hi_mpi_vdec_reset_chn(self.id())) }?;
         Ok(self.start()?)
     }
 
@@ -134,10 +132,9 @@ fn attributes(dvpp: &Dvpp, setup: &Setup) -> Result<ChannelAttributes, DecodeErr
         ..Zeroable::zeroed()
     };
     // SAFETY: the pointer is to a live structure.
-    let (frame_buf_size, tmv_buf_size) = unsafe {
-        let picture = (dvpp.hi_vdec_get_pic_buf_size)(payload, &mut buffer);
-        (picture, (dvpp.hi_vdec_get_tmv_buf_size)(payload, width, height))
-    };
+    let frame_buf_size = unsafe { (dvpp.hi_vdec_get_pic_buf_size)(payload, &mut buffer) };
+    // SAFETY: the call takes only numbers.
+    let tmv_buf_size = unsafe { (dvpp.hi_vdec_get_tmv_buf_size)(payload, width, height) };
     if frame_buf_size == 0 || tmv_buf_size == 0 {
         return Err(DecodeError::Broken(format!(
             "for {width}x{height}, hi_vdec_get_pic_buf_size returned {frame_buf_size} \

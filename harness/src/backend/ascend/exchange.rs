@@ -15,6 +15,7 @@ use super::abi::{ChannelStatus, FrameInfo, PictureInfo, Spacious, Stream};
 use super::flight::Flight;
 use super::runtime::Media;
 use super::status::{BUFFER_EMPTY, BUFFER_FULL, check};
+use crate::backend::library::call;
 use crate::device::decode::{DecodeError, Packet, Playback, Role, Setup, Sink};
 
 /// More than a decoder may hold back for reordering, or it and the sender would wait on each other.
@@ -94,11 +95,11 @@ impl<'m, 's> Exchange<'m, 's> {
     }
 
     fn send(&self, stream: &Stream, mut picture: PictureInfo) -> Result<(), DecodeError> {
-        let send = self.media.dvpp.hi_mpi_vdec_send_stream;
+        let dvpp = &self.media.dvpp;
         while !self.state().stopped {
             // SAFETY: both structures outlive the call, and the flight keeps their buffers.
-            let status = unsafe { send(self.channel, stream, &mut picture, WAIT_MILLISECONDS) };
-            match check("hi_mpi_vdec_send_stream", status) {
+            match unsafe { call!(dvpp, hi_mpi_vdec_send_stream(self.channel, stream, &mut picture, WAIT_MILLISECONDS)) }
+            {
                 Ok(()) => {
                     self.state().accepted += 1;
                     break;
@@ -128,7 +129,8 @@ impl<'m, 's> Exchange<'m, 's> {
                     let status = self.status()?;
                     let now = Some((self.state().accepted, status.left_stream_bytes));
                     if now != progress {
-                        (progress, since) = (now, Instant::now());
+                        progress = now;
+                        since = Instant::now();
                     } else if since.elapsed() > self.setup.patience {
                         return self.give_up(&status);
                     }
@@ -151,7 +153,8 @@ impl<'m, 's> Exchange<'m, 's> {
             Err(error) if error.code == BUFFER_EMPTY => return Ok(None),
             other => other?,
         }
-        let (info, input): (&FrameInfo, &Stream) = (&frame.value, &stream.value);
+        let info: &FrameInfo = &frame.value;
+        let input: &Stream = &stream.value;
         // The end of the stream may have a result of its own, with no buffers.
         let is_end = input.addr == 0 && info.virt_addr[0] == 0;
         let flight = if is_end { None } else { self.state().flights.remove(&info.pts) };
@@ -161,8 +164,7 @@ impl<'m, 's> Exchange<'m, 's> {
             None => Err(DecodeError::Broken(format!("a result has pts {}, which no waiting packet has", info.pts))),
         };
         // SAFETY: the structure is as the library filled it.
-        let released = unsafe { (dvpp.hi_mpi_vdec_release_frame)(self.channel, &frame) };
-        let released = check("hi_mpi_vdec_release_frame", released);
+        let released = unsafe { call!(dvpp, hi_mpi_vdec_release_frame(self.channel, &frame)) };
         if let Some(flight) = flight {
             if output.is_ok() && released.is_ok() {
                 self.state().landed.push(flight);
@@ -179,8 +181,7 @@ impl<'m, 's> Exchange<'m, 's> {
     fn status(&self) -> Result<ChannelStatus, DecodeError> {
         let mut status = Spacious::zeroed();
         // SAFETY: the structure outlives the call.
-        let code = unsafe { (self.media.dvpp.hi_mpi_vdec_query_status)(self.channel, &mut status) };
-        check("hi_mpi_vdec_query_status", code)?;
+        unsafe { call!(self.media.dvpp, hi_mpi_vdec_query_status(self.channel, &mut status)) }?;
         Ok(status.value)
     }
 

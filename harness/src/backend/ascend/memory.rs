@@ -6,6 +6,7 @@ use std::ptr;
 use super::abi::{DEVICE_TO_HOST, HOST_TO_DEVICE};
 use super::runtime::Media;
 use super::status::{CallError, check};
+use crate::backend::library::call;
 
 /// Must be used and dropped on threads that have bound the context.
 pub struct Buffer<'a> {
@@ -26,8 +27,7 @@ impl<'a> Buffer<'a> {
         let mut start = ptr::null_mut();
         let device = media.context.device.cast_unsigned();
         // SAFETY: the pointer is to a live value.
-        let status = unsafe { (media.dvpp.hi_mpi_dvpp_malloc)(device, &mut start, size as u64) };
-        check("hi_mpi_dvpp_malloc", status)?;
+        unsafe { call!(media.dvpp, hi_mpi_dvpp_malloc(device, &mut start, size as u64)) }?;
         Ok(Self { media, start, capacity: size })
     }
 
@@ -44,8 +44,7 @@ impl<'a> Buffer<'a> {
                 self.start.cast::<u8>().write_bytes(value, count);
                 return Ok(());
             }
-            let memset = context.acl.aclrtMemset;
-            check("aclrtMemset", memset(self.start, self.capacity, value.into(), count))
+            call!(context.acl, aclrtMemset(self.start, self.capacity, value.into(), count))
         }
     }
 
@@ -72,7 +71,7 @@ impl<'a> Buffer<'a> {
                 ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast(), count);
                 return Ok(());
             }
-            check("aclrtMemcpy", (context.acl.aclrtMemcpy)(to, count, from, count, direction))
+            call!(context.acl, aclrtMemcpy(to, count, from, count, direction))
         }
     }
 }

@@ -22,8 +22,8 @@ use self::library::Dvpp;
 use self::pool::Pool;
 use self::runtime::{Context, Media};
 use self::status::CallError;
+use super::describe::record_capability;
 use super::lazy::Lazy;
-use super::library::Library;
 use crate::device::decode::Decode;
 use crate::device::{Device, DeviceInfo, Error, Nature, Result};
 
@@ -55,7 +55,7 @@ impl Ascend {
         let too_old =
             || Error::Unsupported(format!("the {} has only the first version of DVPP's interface", self.name));
         let chip = Chip::named(&self.name).ok_or_else(too_old)?;
-        Ok((Dvpp::load()?, chip))
+        Ok((Dvpp::find(library::open("libacl_dvpp_mpi.so")?)?, chip))
     }
 
     fn uuid(&self) -> Option<String> {
@@ -70,28 +70,22 @@ impl Device for Ascend {
 
     fn describe(&self) -> Result<DeviceInfo> {
         let acl = self.context.acl;
-        let interface = interface_version(acl.library, "aclrtGetVersion");
+        let interface = interface_version(&acl.aclrtGetVersion);
         let driver = installed_version("driver");
         let mut info = DeviceInfo {
             api: "ascend".into(),
             family: "huawei".into(),
             name: self.name.clone(),
             driver: driver.clone().or(interface.clone()).unwrap_or_default(),
-            nature: if acl.is_stand_in() { Nature::StandIn } else { Nature::Hardware },
+            nature: if runtime::is_stand_in() { Nature::StandIn } else { Nature::Hardware },
             identity: self.uuid().map(|uuid| ("uuid".into(), uuid)).into_iter().collect(),
             ..DeviceInfo::default()
         };
         let stack = [("acl", interface), ("driver", driver), ("firmware", installed_version("firmware"))];
         info.stack.extend(stack.map(|(part, version)| (part.into(), version)));
-        match self.dvpp() {
-            Ok((dvpp, chip)) => {
-                info.stack.insert("dvpp".into(), interface_version(dvpp.library, "hi_mpi_dvpp_get_version"));
-                info.capabilities.insert("decode".into());
-                info.decoding = chip.claims();
-            }
-            Err(Error::Unsupported(why)) => _ = info.missing.insert("decode".into(), why),
-            // Installed and broken: claimed, so that its tests fail instead of being skipped.
-            Err(_) => _ = info.capabilities.insert("decode".into()),
+        if let Some((dvpp, chip)) = record_capability(&mut info, "decode", self.dvpp()) {
+            info.stack.insert("dvpp".into(), interface_version(&dvpp.hi_mpi_dvpp_get_version));
+            info.decoding = chip.claims();
         }
         Ok(info)
     }
@@ -105,15 +99,12 @@ impl Device for Ascend {
     }
 }
 
-fn interface_version(library: Library, symbol: &str) -> Option<String> {
+fn interface_version(get: &Result<unsafe extern "C" fn(*mut i32, *mut i32, *mut i32) -> i32>) -> Option<String> {
     let mut major = 0;
     let mut minor = 0;
     let mut patch = 0;
-    // SAFETY: both libraries declare their version call so, and the pointers are to live integers.
-    let status = unsafe {
-        let get: unsafe extern "C" fn(*mut i32, *mut i32, *mut i32) -> i32 = library.function(symbol).ok()?;
-        get(&mut major, &mut minor, &mut patch)
-    };
+    // SAFETY: the pointers are to live integers.
+    let status = unsafe { get.as_ref().ok()?(&mut major, &mut minor, &mut patch) };
     (status == 0).then(|| format!("{major}.{minor}.{patch}"))
 }
 

@@ -8,6 +8,7 @@ use super::channel::VideoChannel;
 use super::chip::Chip;
 use super::runtime::Media;
 use super::status::{CHANNEL_EXISTS, CallError, check};
+use crate::backend::library::call;
 use crate::device::decode::{Channel, Decode, DecodeError, Setup};
 
 pub struct Pool {
@@ -33,8 +34,7 @@ impl Pool {
                 continue;
             }
             // SAFETY: the attributes outlive the call.
-            let status = unsafe { (self.media.dvpp.hi_mpi_vdec_create_chn)(id, attributes) };
-            match check("hi_mpi_vdec_create_chn", status) {
+            match unsafe { call!(self.media.dvpp, hi_mpi_vdec_create_chn(id, attributes)) } {
                 Ok(()) => {
                     taken.insert(id);
                     return Ok(id);
@@ -55,7 +55,7 @@ impl Pool {
     /// An id whose channel would not go stays taken.
     pub fn destroy(&self, id: i32) -> Result<(), CallError> {
         // SAFETY: takes a number.
-        check("hi_mpi_vdec_destroy_chn", unsafe { (self.media.dvpp.hi_mpi_vdec_destroy_chn)(id) })?;
+        unsafe { call!(self.media.dvpp, hi_mpi_vdec_destroy_chn(id)) }?;
         self.taken().remove(&id);
         Ok(())
     }

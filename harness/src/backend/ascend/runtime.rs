@@ -1,13 +1,16 @@
 //! ACL for the process, a context for the device, and the media subsystem on it.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use super::abi::RUN_MODE_DEVICE;
-use super::library::{Acl, Dvpp};
+use super::library::{Acl, Dvpp, open};
 use super::status::{ALREADY_INITIALISED, CallError, check};
+use crate::backend::library::{Opaque, call};
 use crate::device::Error;
+
+const ACL_FILE: &str = "libascendcl.so";
 
 /// A process gets one try: ACL cannot be initialised again once it has been finalised.
 static ACL: OnceLock<Result<Acl, Error>> = OnceLock::new();
@@ -15,9 +18,9 @@ static ACL: OnceLock<Result<Acl, Error>> = OnceLock::new();
 /// ACL, initialised until the process exits.
 pub fn acl() -> Result<&'static Acl, Error> {
     let start = || {
-        let acl = Acl::load().map_err(super::status::absent_without_driver)?;
+        let acl = open(ACL_FILE).and_then(Acl::find).map_err(super::status::absent_without_driver)?;
         // SAFETY: a null path means no configuration file.
-        match check("aclInit", unsafe { (acl.aclInit)(ptr::null()) }) {
+        match unsafe { call!(acl, aclInit(ptr::null())) } {
             Err(error) if error.code != ALREADY_INITIALISED => return Err(error.at_discovery()),
             // SAFETY: registered after the library's own handlers, so it runs before them.
             _ => unsafe { libc::atexit(finalize) },
@@ -25,6 +28,11 @@ pub fn acl() -> Result<&'static Acl, Error> {
         Ok(acl)
     };
     ACL.get_or_init(start).as_ref().map_err(Error::clone)
+}
+
+/// Whether the library is the one that proofmark's own tests use in place of CANN.
+pub fn is_stand_in() -> bool {
+    open(ACL_FILE).and_then(|library| library.require("proofmark_stand_in")).is_ok()
 }
 
 extern "C" fn finalize() {
@@ -38,7 +46,7 @@ impl Acl {
     pub fn device_count(&self) -> Result<u32, CallError> {
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
-        check("aclrtGetDeviceCount", unsafe { (self.aclrtGetDeviceCount)(&mut count) })?;
+        unsafe { call!(self, aclrtGetDeviceCount(&mut count)) }?;
         Ok(count)
     }
 
@@ -53,44 +61,31 @@ impl Acl {
     /// Older releases lack the call, and the 310P and 310B refuse it.
     pub fn uuid(&self, device: i32) -> Option<String> {
         let mut uuid = [0; 16];
-        // SAFETY: the signature is the one in CANN's header, whose `aclrtUuid` is 16 bytes.
-        let status = unsafe {
-            let get: unsafe extern "C" fn(i32, *mut [u8; 16]) -> i32 =
-                self.library.function("aclrtDeviceGetUuid").ok()?;
-            get(device, &mut uuid)
-        };
+        // SAFETY: the call writes one `aclrtUuid`, which is 16 bytes.
+        let status = unsafe { self.aclrtDeviceGetUuid.as_ref().ok()?(device, &mut uuid) };
         (status == 0).then(|| hex::encode(uuid))
-    }
-
-    pub fn is_stand_in(&self) -> bool {
-        // SAFETY: the function is only looked for, never called.
-        unsafe { self.library.function::<extern "C" fn()>("proofmark_stand_in") }.is_ok()
     }
 }
 
 pub struct Context {
     pub acl: &'static Acl,
     pub device: i32,
-    handle: *mut c_void,
+    /// It may be current on several threads at once; each calls `bind` first.
+    handle: Opaque,
     /// On a board the program runs on the chip itself, and touches its memory directly.
     pub shares_memory: bool,
 }
 
-// SAFETY: a context may be current on several threads at once; each calls `bind` first.
-unsafe impl Send for Context {}
-// SAFETY: as above.
-unsafe impl Sync for Context {}
-
 impl Context {
     pub fn open(acl: &'static Acl, device: i32) -> Result<Self, CallError> {
         // SAFETY: takes a number.
-        check("aclrtSetDevice", unsafe { (acl.aclrtSetDevice)(device) })?;
-        let mut context = Self { acl, device, handle: ptr::null_mut(), shares_memory: false };
+        unsafe { call!(acl, aclrtSetDevice(device)) }?;
+        let mut context = Self { acl, device, handle: Opaque::default(), shares_memory: false };
         let mut mode = u32::MAX;
         // SAFETY: both pointers are to live values.
         unsafe {
-            check("aclrtCreateContext", (acl.aclrtCreateContext)(&mut context.handle, device))?;
-            check("aclrtGetRunMode", (acl.aclrtGetRunMode)(&mut mode))?;
+            call!(acl, aclrtCreateContext(&mut context.handle, device))?;
+            call!(acl, aclrtGetRunMode(&mut mode))?;
         }
         context.shares_memory = mode == RUN_MODE_DEVICE;
         Ok(context)
@@ -99,8 +94,7 @@ impl Context {
     /// Makes this the calling thread's context.
     pub fn bind(&self) -> Result<(), CallError> {
         // SAFETY: the handle lives as long as `self`.
-        let status = unsafe { (self.acl.aclrtSetCurrentContext)(self.handle) };
-        check("aclrtSetCurrentContext", status)
+        unsafe { call!(self.acl, aclrtSetCurrentContext(self.handle)) }
     }
 }
 
@@ -109,7 +103,7 @@ impl Drop for Context {
         let acl = self.acl;
         // SAFETY: the handle is ours, and whatever used it borrowed `self`.
         unsafe {
-            if !self.handle.is_null() {
+            if self.handle != Opaque::default() {
                 (acl.aclrtDestroyContext)(self.handle);
             }
             (acl.aclrtResetDevice)(self.device);
@@ -127,7 +121,7 @@ impl Media {
     pub fn start(dvpp: Dvpp, context: Arc<Context>) -> Result<Self, CallError> {
         context.bind()?;
         // SAFETY: the device is set, as this call requires.
-        check("hi_mpi_sys_init", unsafe { (dvpp.hi_mpi_sys_init)() })?;
+        unsafe { call!(dvpp, hi_mpi_sys_init()) }?;
         Ok(Self { dvpp, context })
     }
 }

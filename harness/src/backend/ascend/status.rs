@@ -9,6 +9,7 @@ use crate::device::decode::DecodeError;
 const DRIVER_NODE: &str = "/dev/davinci_manager";
 
 pub const ALREADY_INITIALISED: u32 = 100_002;
+const OUT_OF_MEMORY: [u32; 3] = [207_001, 0xA005_800C, 0xA002_800C];
 const NO_DEVICE: u32 = 207_004;
 const UNKNOWN_CHIP: u32 = 507_008;
 pub const CHANNEL_EXISTS: u32 = 0xA005_8004;
@@ -69,7 +70,8 @@ fn without_driver(cause: impl fmt::Display) -> Error {
 
 impl From<CallError> for Error {
     fn from(error: CallError) -> Self {
-        Self::Refused(error.to_string())
+        let kind = if OUT_OF_MEMORY.contains(&error.code) { Self::OutOfMemory } else { Self::Refused };
+        kind(error.to_string())
     }
 }
 
@@ -86,7 +88,7 @@ fn name(code: u32) -> Option<&'static str> {
         107_001 => "invalid device",
         107_002 => "no context on this thread",
         207_000 | 0xA005_8008 | 0xA002_8008 => "not supported",
-        207_001 | 0xA005_800C | 0xA002_800C => "out of memory",
+        _ if OUT_OF_MEMORY.contains(&code) => "out of memory",
         NO_DEVICE => "no device",
         UNKNOWN_CHIP => "the chip's version cannot be read",
         507_033 => "the device could not be set up",

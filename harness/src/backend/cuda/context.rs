@@ -1,50 +1,17 @@
-//! A device's primary context, with status checks and timing. All work goes to the default stream.
+//! A device's primary context, and timing by its clock. All work goes to the default stream.
 
-use std::ffi::{CStr, c_char};
 use std::ptr;
 use std::time::Duration;
 
-use cudarc::driver::sys::{self, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUresult, CUstream};
+use cudarc::driver::sys::{CUcontext, CUdevice, CUdevice_attribute, CUevent, CUstream};
 
+use super::driver::{check, cu, driver};
 use super::nvrtc::Nvrtc;
 use crate::backend::lazy::Lazy;
-use crate::backend::library::Library;
-use crate::device::compute::ProgramCache;
-use crate::device::{Error, Result};
+use crate::backend::program_cache::ProgramCache;
+use crate::device::Result;
 
 pub const STREAM: CUstream = ptr::null_mut();
-
-/// Statuses that every later call in the process repeats: uncorrectable memory and link errors,
-/// exceptions and time-outs in a kernel, and the unknown error of a device that is gone.
-const STICKY: [u32; 17] = [214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911, 999];
-
-pub fn driver() -> Result<Library> {
-    Library::open(&["libcuda.so.1"], "install NVIDIA's driver")
-}
-
-pub fn check(call: &str, status: CUresult) -> Result<()> {
-    check_code(call, status as u32)
-}
-
-/// For libraries that return the driver's statuses.
-pub fn check_code(call: &str, status: u32) -> Result<()> {
-    if status == 0 {
-        return Ok(());
-    }
-    let mut name: *const c_char = ptr::null();
-    // SAFETY: this is the declared type, with the status as a number since drivers add new ones.
-    // The name is static, and stays null for an unknown status.
-    let name = unsafe {
-        if let Ok(name_of) =
-            driver()?.function::<unsafe extern "C" fn(u32, *mut *const c_char) -> u32>("cuGetErrorName")
-        {
-            name_of(status, &mut name);
-        }
-        if name.is_null() { c"an unknown status" } else { CStr::from_ptr(name) }
-    };
-    let message = format!("{call} failed: {} ({status})", name.to_string_lossy());
-    Err(if STICKY.contains(&status) { Error::Poisoned(message) } else { Error::Refused(message) })
-}
 
 /// A context that is never released, so that anything may keep a copy.
 #[derive(Clone, Copy)]
@@ -58,7 +25,7 @@ unsafe impl Sync for Handle {}
 impl Handle {
     pub fn bind(self) -> Result<()> {
         // SAFETY: the context is alive.
-        check("cuCtxSetCurrent", unsafe { sys::cuCtxSetCurrent(self.0) })
+        unsafe { cu!(cuCtxSetCurrent(self.0)) }
     }
 }
 
@@ -75,19 +42,19 @@ impl Event {
     fn new() -> Result<Self> {
         let mut event = ptr::null_mut();
         // SAFETY: the call writes one handle.
-        check("cuEventCreate", unsafe { sys::cuEventCreate(&mut event, 0) }).map(|()| Self(event))
+        unsafe { cu!(cuEventCreate(&mut event, 0)) }.map(|()| Self(event))
     }
 
     fn record(&self) -> Result<()> {
         // SAFETY: the event is alive.
-        check("cuEventRecord", unsafe { sys::cuEventRecord(self.0, STREAM) })
+        unsafe { cu!(cuEventRecord(self.0, STREAM)) }
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is not used again.
-        unsafe { sys::cuEventDestroy_v2(self.0) };
+        let _ = unsafe { cu!(cuEventDestroy_v2(self.0)) };
     }
 }
 
@@ -95,7 +62,7 @@ impl Context {
     pub fn new(device: CUdevice) -> Result<Self> {
         let mut context = ptr::null_mut();
         // SAFETY: the call writes one handle.
-        check("cuDevicePrimaryCtxRetain", unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, device) })?;
+        unsafe { cu!(cuDevicePrimaryCtxRetain(&mut context, device)) }?;
         Ok(Self { device, handle: Handle(context), programs: ProgramCache::default(), nvrtc: Lazy::default() })
     }
 
@@ -104,17 +71,10 @@ impl Context {
         self.handle.bind()
     }
 
-    /// Binds the context, makes a call and waits for the device.
-    pub fn run(&self, name: &str, call: impl FnOnce() -> CUresult) -> Result<()> {
-        self.bind()?;
-        check(name, call())?;
-        self.finish(name)
-    }
-
     /// Waits for the device. A fault is blamed on `work`.
     pub fn finish(&self, work: &str) -> Result<()> {
         // SAFETY: the call takes nothing.
-        check(work, unsafe { sys::cuCtxSynchronize() })
+        check(work, unsafe { driver()?.cuCtxSynchronize.clone()?() })
     }
 
     /// Binds the context, waits for all that `enqueue` puts on the stream, and gives its time by the device's clock.
@@ -128,14 +88,14 @@ impl Context {
         let recorded = end.record();
         self.finish(work).and(recorded)?;
         // SAFETY: both events have happened.
-        check("cuEventElapsedTime", unsafe { sys::cuEventElapsedTime(&mut milliseconds, start.0, end.0) })?;
+        unsafe { cu!(cuEventElapsedTime(&mut milliseconds, start.0, end.0)) }?;
         Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 
     pub fn attribute(&self, attribute: CUdevice_attribute) -> Result<usize> {
         let mut value = 0;
         // SAFETY: the call writes one integer.
-        check("cuDeviceGetAttribute", unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, self.device) })?;
+        unsafe { cu!(cuDeviceGetAttribute(&mut value, attribute, self.device)) }?;
         Ok(value as usize)
     }
 
@@ -149,7 +109,7 @@ impl Context {
     pub fn cuda_version(&self) -> Result<(i32, i32)> {
         let mut version = 0;
         // SAFETY: the call writes one integer.
-        check("cuDriverGetVersion", unsafe { sys::cuDriverGetVersion(&mut version) })?;
+        unsafe { cu!(cuDriverGetVersion(&mut version)) }?;
         Ok((version / 1000, version % 1000 / 10))
     }
 

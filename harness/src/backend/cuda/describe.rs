@@ -3,11 +3,13 @@
 use std::ffi::{CStr, c_char};
 use std::fs;
 
+use cudarc::driver::sys::CUdevice;
 use cudarc::driver::sys::CUdevice_attribute::*;
-use cudarc::driver::sys::{self, CUdevice, CUresult};
 
-use super::context::{Context, check};
-use crate::device::{DeviceInfo, Error, Limits, Nature, Result};
+use super::context::Context;
+use super::driver::cu;
+use crate::backend::describe::{record_library, uuid_text};
+use crate::device::{DeviceInfo, Limits, Nature, Result};
 
 const ARCHITECTURES: [usize; 24] =
     [30, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
@@ -30,30 +32,30 @@ const CAPABILITIES: [(&str, usize); 11] = [
 /// What cuMemAlloc promises, and so what kernels may assume of a buffer.
 const ALIGNMENT: usize = 256;
 
-pub fn uuid_text(bytes: [u8; 16]) -> String {
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
-}
-
 pub fn uuid_bytes(device: CUdevice) -> Result<[u8; 16]> {
-    let mut uuid = sys::CUuuid { bytes: [0; 16] };
+    let mut uuid = [0; 16];
     // SAFETY: the call writes one UUID.
-    check("cuDeviceGetUuid", unsafe { sys::cuDeviceGetUuid_v2(&mut uuid, device) })?;
-    Ok(bytemuck::cast(uuid.bytes))
+    unsafe { cu!(cuDeviceGetUuid_v2(&mut uuid, device)) }.map(|()| uuid)
 }
 
 fn uuid(device: CUdevice) -> Result<String> {
     Ok(format!("GPU-{}", uuid_text(uuid_bytes(device)?)))
 }
 
-fn text(name: &str, query: unsafe fn(*mut c_char, i32, CUdevice) -> CUresult, device: CUdevice) -> Result<String> {
+/// Gives `query` a buffer and its length, and reads the text that it writes there.
+fn text(query: impl FnOnce(*mut c_char, i32) -> Result<()>) -> Result<String> {
     let mut bytes = [0u8; 256];
-    // SAFETY: both queries write at most the length given.
-    check(name, unsafe { query(bytes.as_mut_ptr().cast(), bytes.len() as i32 - 1, device) })?;
+    query(bytes.as_mut_ptr().cast(), bytes.len() as i32 - 1)?;
     Ok(CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy().into())
 }
 
+fn name(device: CUdevice) -> Result<String> {
+    // SAFETY: the call writes at most the length given.
+    text(|buffer, length| unsafe { cu!(cuDeviceGetName(buffer, length, device)) })
+}
+
 pub fn signature(device: CUdevice) -> Result<String> {
-    Ok(format!("{}, {}", text("cuDeviceGetName", sys::cuDeviceGetName, device)?, uuid(device)?))
+    Ok(format!("{}, {}", name(device)?, uuid(device)?))
 }
 
 /// The API has no call for this. The library's real name holds it, and so does the kernel module.
@@ -69,13 +71,14 @@ pub fn describe(context: &Context) -> Result<DeviceInfo> {
     let device = context.device;
     let architecture = context.architecture()?;
     let (major, minor) = context.cuda_version()?;
-    let pci = text("cuDeviceGetPCIBusId", sys::cuDeviceGetPCIBusId, device)?.to_lowercase();
+    // SAFETY: the call writes at most the length given.
+    let pci = text(|buffer, length| unsafe { cu!(cuDeviceGetPCIBusId(buffer, length, device)) })?.to_lowercase();
     let older = ARCHITECTURES.into_iter().filter(|older| *older < architecture);
     let claimed = CAPABILITIES.iter().filter(|(_, since)| *since <= architecture).map(|(name, _)| name.to_string());
     let mut info = DeviceInfo {
         api: "cuda".into(),
         family: "nvidia".into(),
-        name: text("cuDeviceGetName", sys::cuDeviceGetName, device)?,
+        name: name(device)?,
         driver: driver_version().unwrap_or_else(|| format!("CUDA {major}.{minor}")),
         nature: Nature::Hardware,
         identity: [("uuid".into(), uuid(device)?), ("pci".into(), pci)].into(),
@@ -84,24 +87,14 @@ pub fn describe(context: &Context) -> Result<DeviceInfo> {
         limits: limits(context)?,
         ..DeviceInfo::default()
     };
-    record_library(&mut info, "nvrtc", context.nvrtc().map(|nvrtc| nvrtc.version.clone()));
+    record_library(&mut info, "nvrtc", context.nvrtc().map(|nvrtc| Some(nvrtc.version.clone())));
     Ok(info)
-}
-
-/// A library that is installed and broken is still claimed, so that its tests fail instead of being skipped.
-pub fn record_library(device: &mut DeviceInfo, name: &str, version: Result<String>) {
-    if let Err(Error::Unsupported(why)) = version {
-        device.missing.insert(name.into(), why);
-    } else {
-        device.capabilities.insert(name.into());
-        device.stack.insert(name.into(), version.ok());
-    }
 }
 
 fn limits(context: &Context) -> Result<Limits> {
     let mut memory = 0;
     // SAFETY: the call writes one size.
-    check("cuDeviceTotalMem", unsafe { sys::cuDeviceTotalMem_v2(&mut memory, context.device) })?;
+    unsafe { cu!(cuDeviceTotalMem_v2(&mut memory, context.device)) }?;
     Ok(Limits {
         memory_bytes: memory as u64,
         allocation_bytes: memory as u64,

@@ -5,9 +5,10 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::{self, CUfunction_attribute};
+use cudarc::driver::sys::CUfunction_attribute;
 
-use super::context::{Context, STREAM, check};
+use super::context::{Context, STREAM};
+use super::driver::{cu, cu_wait};
 use super::memory::address;
 use super::program::Module;
 use crate::device::compute::{Argument, Compute, Launch, Program, Source};
@@ -98,25 +99,12 @@ impl Compute for Context {
         if shared > USUAL_SHARED_BYTES {
             let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the function's module is alive.
-            self.run("cuFuncSetAttribute", || unsafe { sys::cuFuncSetAttribute(function, attribute, shared as i32) })?;
+            unsafe { cu_wait!(self, cuFuncSetAttribute(function, attribute, shared as i32)) }?;
         }
-        self.timed(&format!("the kernel `{}`", launch.entry), || {
-            // SAFETY: the parameters outlive the call. What the kernel does is the worker's risk.
-            check("cuLaunchKernel", unsafe {
-                sys::cuLaunchKernel(
-                    function,
-                    columns,
-                    rows,
-                    layers,
-                    x,
-                    y,
-                    z,
-                    shared as u32,
-                    STREAM,
-                    pointers,
-                    ptr::null_mut(),
-                )
-            })
+        let shared = shared as u32;
+        // SAFETY: the parameters outlive the call. A kernel that misbehaves takes only this worker down.
+        self.timed(&format!("the kernel `{}`", launch.entry), || unsafe {
+            cu!(cuLaunchKernel(function, columns, rows, layers, x, y, z, shared, STREAM, pointers, ptr::null_mut()))
         })
     }
 }

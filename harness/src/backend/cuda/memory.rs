@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUdeviceptr, CUmemorytype};
 
-use super::context::{Context, Handle, check};
+use super::context::{Context, Handle};
+use super::driver::{cu, cu_wait};
 use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
 use crate::device::{Error, Result};
 
@@ -30,8 +31,8 @@ impl Drop for Allocation {
     fn drop(&mut self) {
         let _ = self.context.bind();
         // SAFETY: the memory came from the matching call, and nothing uses it any more.
-        unsafe {
-            if self.host.is_null() { sys::cuMemFree_v2(self.address) } else { sys::cuMemFreeHost(self.host.cast()) }
+        let _ = unsafe {
+            if self.host.is_null() { cu!(cuMemFree_v2(self.address)) } else { cu!(cuMemFreeHost(self.host.cast())) }
         };
     }
 }
@@ -101,7 +102,7 @@ impl Context {
         let mut host = ptr::null_mut();
         self.bind()?;
         // SAFETY: the call writes one pointer.
-        check("cuMemHostAlloc", unsafe { sys::cuMemHostAlloc(&mut host, size.max(1), flags) })?;
+        unsafe { cu!(cuMemHostAlloc(&mut host, size.max(1), flags)) }?;
         // SAFETY: that many bytes were just allocated.
         unsafe { host.cast::<u8>().write_bytes(0, size) };
         Ok(Allocation { context: self.handle, address: 0, host: host.cast(), size })
@@ -138,7 +139,7 @@ impl Context {
             Depth: extent[2],
         };
         // SAFETY: the caller vouches for the boxes, and the copy ends before this returns.
-        self.run("cuMemcpy3D", || unsafe { sys::cuMemcpy3D_v2(&copy) })
+        unsafe { cu_wait!(self, cuMemcpy3D_v2(&copy)) }
     }
 }
 
@@ -147,7 +148,7 @@ impl Memory for Context {
         let mut address = 0;
         self.bind()?;
         // SAFETY: the call writes one address.
-        check("cuMemAlloc", unsafe { sys::cuMemAlloc_v2(&mut address, size.max(1)) })?;
+        unsafe { cu!(cuMemAlloc_v2(&mut address, size.max(1))) }?;
         Ok(buffer(Allocation { context: self.handle, address, host: ptr::null_mut(), size }))
     }
 
@@ -156,8 +157,7 @@ impl Memory for Context {
         let mut pitch = 0;
         self.bind()?;
         // SAFETY: the call writes one address and one size.
-        let status = unsafe { sys::cuMemAllocPitch_v2(&mut address, &mut pitch, row_bytes, rows, WIDEST_ELEMENT) };
-        check("cuMemAllocPitch", status)?;
+        unsafe { cu!(cuMemAllocPitch_v2(&mut address, &mut pitch, row_bytes, rows, WIDEST_ELEMENT)) }?;
         Ok((buffer(Allocation { context: self.handle, address, host: ptr::null_mut(), size: pitch * rows }), pitch))
     }
 
@@ -174,27 +174,20 @@ impl Memory for Context {
     fn write(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         let to = part(to, offset, bytes.len())?;
         // SAFETY: the range lies in the buffer, and the copy ends before this returns.
-        self.run("cuMemcpyHtoD", || unsafe { sys::cuMemcpyHtoD_v2(to, bytes.as_ptr().cast(), bytes.len()) })
+        unsafe { cu_wait!(self, cuMemcpyHtoD_v2(to, bytes.as_ptr().cast(), bytes.len())) }
     }
 
     fn read(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
         let from = part(from, offset, bytes.len())?;
         // SAFETY: the range lies in the buffer, and the copy ends before this returns.
-        self.run("cuMemcpyDtoH", || unsafe { sys::cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), from, bytes.len()) })
+        unsafe { cu_wait!(self, cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), from, bytes.len())) }
     }
 
-    fn copy(
-        &self,
-        from: &dyn Buffer,
-        from_offset: usize,
-        to: &dyn Buffer,
-        to_offset: usize,
-        size: usize,
-    ) -> Result<()> {
-        let from = part(from, from_offset, size)?;
-        let to = part(to, to_offset, size)?;
+    fn copy(&self, from: &dyn Buffer, start: usize, to: &dyn Buffer, offset: usize, size: usize) -> Result<()> {
+        let from = part(from, start, size)?;
+        let to = part(to, offset, size)?;
         // SAFETY: both ranges lie in their buffers.
-        self.run("cuMemcpyDtoD", || unsafe { sys::cuMemcpyDtoD_v2(to, from, size) })
+        unsafe { cu_wait!(self, cuMemcpyDtoD_v2(to, from, size)) }
     }
 
     fn fill(&self, to: &dyn Buffer, offset: usize, size: usize, pattern: &[u8]) -> Result<()> {
@@ -204,10 +197,10 @@ impl Memory for Context {
         // SAFETY: the range lies in the buffer, and is aligned to the pattern.
         unsafe {
             match *pattern {
-                [a] => self.run("cuMemsetD8", || sys::cuMemsetD8_v2(to, a, count)),
-                [a, b] => self.run("cuMemsetD16", || sys::cuMemsetD16_v2(to, u16::from_le_bytes([a, b]), count)),
+                [a] => cu_wait!(self, cuMemsetD8_v2(to, a, count)),
+                [a, b] => cu_wait!(self, cuMemsetD16_v2(to, u16::from_le_bytes([a, b]), count)),
                 [a, b, c, d] => {
-                    self.run("cuMemsetD32", || sys::cuMemsetD32_v2(to, u32::from_le_bytes([a, b, c, d]), count))
+                    cu_wait!(self, cuMemsetD32_v2(to, u32::from_le_bytes([a, b, c, d]), count))
                 }
                 _ => Err(Error::Unsupported("CUDA fills with patterns of 1, 2 or 4 bytes".into())),
             }
@@ -234,8 +227,8 @@ impl Memory for Context {
     fn allocate_mappable(&self, size: usize) -> Result<Box<dyn Buffer>> {
         let mut whole = self.allocate_on_host(size, sys::CU_MEMHOSTALLOC_DEVICEMAP)?;
         // SAFETY: the memory was allocated for mapping, and the call writes one address.
-        let status = unsafe { sys::cuMemHostGetDevicePointer_v2(&mut whole.address, whole.host.cast(), 0) };
-        check("cuMemHostGetDevicePointer", status).map(|()| buffer(whole))
+        unsafe { cu!(cuMemHostGetDevicePointer_v2(&mut whole.address, whole.host.cast(), 0)) }?;
+        Ok(buffer(whole))
     }
 
     fn write_mapped(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {

@@ -4,6 +4,7 @@ mod context;
 mod cublas;
 mod cufile;
 mod describe;
+mod driver;
 mod launch;
 mod memory;
 mod nvdec;
@@ -12,9 +13,9 @@ mod program;
 
 use std::sync::Arc;
 
-use context::{Context, check, driver};
-use cudarc::driver::sys::{self, CUdevice, CUresult};
-pub use describe::uuid_text;
+use context::Context;
+use cudarc::driver::sys::CUdevice;
+use driver::{check, cu, driver};
 
 use super::lazy::Lazy;
 use crate::device::compute::Compute;
@@ -28,25 +29,23 @@ use crate::device::{Device, DeviceInfo, Error, Result};
 struct Cuda {
     device: CUdevice,
     context: Lazy<Arc<Context>>,
-    gemm: Lazy<Box<dyn Gemm + Send + Sync>>,
+    gemm: Lazy<cublas::Cublas>,
     storage: Lazy<cufile::CuFile>,
-    decoder: Lazy<Box<dyn Decode + Send + Sync>>,
+    decoder: Lazy<nvdec::Nvdec>,
 }
 
 pub fn count() -> Result<usize> {
     let absent = |why: &str| Err(Error::Unsupported(why.into()));
     let no_device = "the CUDA driver finds no device; check nvidia-smi and CUDA_VISIBLE_DEVICES";
-    // SAFETY: this is the declared type. It is looked up here because cudarc panics over a missing function.
-    let init = unsafe { driver()?.function::<unsafe extern "C" fn(u32) -> CUresult>("cuInit") }?;
     // SAFETY: the flags must be zero.
-    match unsafe { init(0) } {
-        CUresult::CUDA_ERROR_NO_DEVICE => return absent(no_device),
-        CUresult::CUDA_ERROR_STUB_LIBRARY => return absent("libcuda is the toolkit's stub; install NVIDIA's driver"),
+    match unsafe { driver()?.cuInit.clone()?(0) } {
+        driver::NO_DEVICE => return absent(no_device),
+        driver::STUB_LIBRARY => return absent("libcuda is the toolkit's stub; install NVIDIA's driver"),
         status => check("cuInit", status)?,
     }
     let mut count = 0;
     // SAFETY: the call writes one integer.
-    check("cuDeviceGetCount", unsafe { sys::cuDeviceGetCount(&mut count) })?;
+    unsafe { cu!(cuDeviceGetCount(&mut count)) }?;
     if count > 0 { Ok(count as usize) } else { absent(no_device) }
 }
 
@@ -55,7 +54,7 @@ pub fn open(index: usize) -> Result<Box<dyn Device>> {
     count()?;
     let mut cuda = Cuda::default();
     // SAFETY: the call writes one handle.
-    check("cuDeviceGet", unsafe { sys::cuDeviceGet(&mut cuda.device, index as i32) })?;
+    unsafe { cu!(cuDeviceGet(&mut cuda.device, index as i32)) }?;
     Ok(Box::new(cuda))
 }
 
@@ -88,7 +87,7 @@ impl Device for Cuda {
     }
 
     fn gemm(&self) -> Result<&dyn Gemm> {
-        Ok(&**self.gemm.get(|| cublas::open(self.context()?))?)
+        Ok(self.gemm.get(|| cublas::open(self.context()?))?)
     }
 
     fn storage(&self) -> Result<&dyn Storage> {
@@ -96,6 +95,6 @@ impl Device for Cuda {
     }
 
     fn decoder(&self) -> Result<&dyn Decode> {
-        Ok(&**self.decoder.get(|| nvdec::open(self.context()?))?)
+        Ok(self.decoder.get(|| nvdec::Nvdec::load(self.context()?))?)
     }
 }

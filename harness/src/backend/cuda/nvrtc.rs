@@ -1,24 +1,36 @@
-//! NVIDIA's run-time compiler. cudarc's own loader misses `libnvrtc.so.13`.
+//! NVIDIA's run-time compiler.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::PathBuf;
 use std::ptr;
 
-use crate::backend::library::Library;
+use crate::backend::library::{Library, Opaque, functions};
 use crate::device::compute::Source;
 use crate::device::{Error, Result};
 
 const NAMES: [&str; 3] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"];
 const REMEDY: &str = "install the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH";
+const OUT_OF_MEMORY: c_int = 1;
 const INVALID_OPTION: c_int = 5;
 const COMPILATION_FAILED: c_int = 6;
 
-type Unit = *mut c_void;
 type Texts = *const *const c_char;
-type Create = unsafe extern "C" fn(*mut Unit, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
+
+functions! {
+    struct Functions optional {
+        nvrtcGetErrorString: fn(c_int) -> *const c_char;
+        nvrtcVersion: fn(*mut c_int, *mut c_int) -> c_int;
+        nvrtcGetNumSupportedArchs | nvrtcGetSupportedArchs: fn(*mut c_int) -> c_int;
+        nvrtcCreateProgram: fn(*mut Opaque, *const c_char, *const c_char, c_int, Texts, Texts) -> c_int;
+        nvrtcCompileProgram: fn(Opaque, c_int, Texts) -> c_int;
+        nvrtcGetProgramLogSize | nvrtcGetCUBINSize | nvrtcGetPTXSize: fn(Opaque, *mut usize) -> c_int;
+        nvrtcGetProgramLog | nvrtcGetCUBIN | nvrtcGetPTX: fn(Opaque, *mut u8) -> c_int;
+        nvrtcDestroyProgram: fn(*mut Opaque) -> c_int;
+    };
+}
 
 pub struct Nvrtc {
-    library: Library,
+    functions: Functions,
     pub version: String,
     /// The option that picks the device's architecture, or the newest before it that NVRTC knows.
     target: String,
@@ -28,15 +40,16 @@ fn c_text(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::Setup("a source or an option holds a zero byte".into()))
 }
 
-fn check(library: Library, call: &str, status: c_int) -> Result<()> {
-    if status == 0 {
-        return Ok(());
+impl Functions {
+    fn check(&self, call: &str, status: c_int) -> Result<()> {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: the call gives a static text for any status.
+        let name = unsafe { CStr::from_ptr(self.nvrtcGetErrorString.clone()?(status)) };
+        let message = format!("{call} failed: {} ({status})", name.to_string_lossy());
+        Err(if status == OUT_OF_MEMORY { Error::OutOfMemory(message) } else { Error::Refused(message) })
     }
-    // SAFETY: this is the declared type, and it gives a static text for any status.
-    let name = unsafe {
-        CStr::from_ptr(library.function::<unsafe extern "C" fn(c_int) -> *const c_char>("nvrtcGetErrorString")?(status))
-    };
-    Err(Error::Refused(format!("{call} failed: {} ({status})", name.to_string_lossy())))
 }
 
 /// The toolkit's headers, such as cuda_fp16.h, where they are installed.
@@ -50,19 +63,16 @@ impl Nvrtc {
     pub fn open(driver_major: i32, architecture: usize) -> Result<Self> {
         // A driver runs no code from a newer major release, and release 13 dropped all before sm_75.
         let library = Library::open(if driver_major < 13 || architecture < 75 { &NAMES[1..] } else { &NAMES }, REMEDY)?;
+        let nvrtc = Functions::find(library)?;
         let mut major = 0;
         let mut minor = 0;
         let mut count = 0;
-        // SAFETY: these are the declared types, and the list has the length that the library gave.
+        // SAFETY: the calls write integers, and the list has the length that the library gave.
         let known = unsafe {
-            let version = library.function::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?;
-            check(library, "nvrtcVersion", version(&mut major, &mut minor))?;
-            let query = |name, to| {
-                check(library, name, library.function::<unsafe extern "C" fn(*mut c_int) -> c_int>(name)?(to))
-            };
-            query("nvrtcGetNumSupportedArchs", &raw mut count)?;
+            nvrtc.check("nvrtcVersion", nvrtc.nvrtcVersion.clone()?(&mut major, &mut minor))?;
+            nvrtc.check("nvrtcGetNumSupportedArchs", nvrtc.nvrtcGetNumSupportedArchs.clone()?(&mut count))?;
             let mut known = vec![0; count as usize];
-            query("nvrtcGetSupportedArchs", known.as_mut_ptr())?;
+            nvrtc.check("nvrtcGetSupportedArchs", nvrtc.nvrtcGetSupportedArchs.clone()?(known.as_mut_ptr()))?;
             known
         };
         let version = format!("{major}.{minor}");
@@ -73,7 +83,7 @@ impl Nvrtc {
         };
         // Machine code loads on an older driver of the same major release, where PTX would not.
         let kind = if newest == architecture { "sm" } else { "compute" };
-        Ok(Self { library, version, target: format!("--gpu-architecture={kind}_{newest}") })
+        Ok(Self { functions: nvrtc, version, target: format!("--gpu-architecture={kind}_{newest}") })
     }
 
     /// An image for the driver to load: machine code, or PTX that ends with a zero byte.
@@ -83,15 +93,15 @@ impl Nvrtc {
             options.push(self.target.clone());
         }
         let options = options.iter().map(|option| c_text(option)).collect::<Result<Vec<_>>>()?;
-        let library = self.library;
+        let nvrtc = &self.functions;
         let text = c_text(&source.text)?;
-        let mut unit = ptr::null_mut();
-        // SAFETY: these are the declared types. The unit lives from its creation to the last line.
+        let create = nvrtc.nvrtcCreateProgram.clone()?;
+        let destroy = nvrtc.nvrtcDestroyProgram.clone()?;
+        let mut unit = Opaque::default();
+        // SAFETY: the texts outlive the call, and the unit lives from its creation to the last line.
         unsafe {
-            let destroy = library.function::<unsafe extern "C" fn(*mut Unit) -> c_int>("nvrtcDestroyProgram")?;
-            let create = library.function::<Create>("nvrtcCreateProgram")?;
             let status = create(&mut unit, text.as_ptr(), c"kernel.cu".as_ptr(), 0, ptr::null(), ptr::null());
-            check(library, "nvrtcCreateProgram", status)?;
+            nvrtc.check("nvrtcCreateProgram", status)?;
             let image = self.compile_unit(unit, &options);
             destroy(&mut unit);
             image
@@ -100,34 +110,28 @@ impl Nvrtc {
 
     /// # Safety
     /// `unit` must be alive.
-    unsafe fn compile_unit(&self, unit: Unit, options: &[CString]) -> Result<Vec<u8>> {
-        let library = self.library;
+    unsafe fn compile_unit(&self, unit: Opaque, options: &[CString]) -> Result<Vec<u8>> {
+        type Getter<T> = Result<unsafe extern "C" fn(Opaque, *mut T) -> c_int>;
+        let nvrtc = &self.functions;
         let options = options.iter().map(|option| option.as_ptr()).collect::<Vec<_>>();
-        // SAFETY: these are the declared types, and each output has the size that the library gave.
-        let output = |name: &str| unsafe {
-            let size_name = format!("{name}Size");
+        // SAFETY: each output has the size that the library gave for it.
+        let output = |name: &str, size_of: &Getter<usize>, fetch: &Getter<u8>| unsafe {
             let mut size = 0;
-            let size_of = library.function::<unsafe extern "C" fn(Unit, *mut usize) -> c_int>(&size_name)?;
-            check(library, &size_name, size_of(unit, &mut size))?;
+            nvrtc.check(&format!("{name}Size"), size_of.clone()?(unit, &mut size))?;
             let mut bytes = vec![0; size];
             if size > 0 {
-                let fetch = library.function::<unsafe extern "C" fn(Unit, *mut u8) -> c_int>(name)?;
-                check(library, name, fetch(unit, bytes.as_mut_ptr()))?;
+                nvrtc.check(name, fetch.clone()?(unit, bytes.as_mut_ptr()))?;
             }
             Ok::<_, Error>(bytes)
         };
-        // SAFETY: this is the declared type, and the options outlive the call.
-        let status = unsafe {
-            let compile =
-                library.function::<unsafe extern "C" fn(Unit, c_int, Texts) -> c_int>("nvrtcCompileProgram")?;
-            compile(unit, options.len() as c_int, options.as_ptr())
-        };
+        // SAFETY: the options outlive the call.
+        let status = unsafe { nvrtc.nvrtcCompileProgram.clone()?(unit, options.len() as c_int, options.as_ptr()) };
         if matches!(status, INVALID_OPTION | COMPILATION_FAILED) {
-            let log = output("nvrtcGetProgramLog")?;
+            let log = output("nvrtcGetProgramLog", &nvrtc.nvrtcGetProgramLogSize, &nvrtc.nvrtcGetProgramLog)?;
             return Err(Error::Build(String::from_utf8_lossy(&log).trim_end_matches('\0').trim().into()));
         }
-        check(library, "nvrtcCompileProgram", status)?;
-        let machine_code = output("nvrtcGetCUBIN")?;
-        if machine_code.is_empty() { output("nvrtcGetPTX") } else { Ok(machine_code) }
+        nvrtc.check("nvrtcCompileProgram", status)?;
+        let cubin = output("nvrtcGetCUBIN", &nvrtc.nvrtcGetCUBINSize, &nvrtc.nvrtcGetCUBIN)?;
+        if cubin.is_empty() { output("nvrtcGetPTX", &nvrtc.nvrtcGetPTXSize, &nvrtc.nvrtcGetPTX) } else { Ok(cubin) }
     }
 }

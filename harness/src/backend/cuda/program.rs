@@ -5,11 +5,12 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUfunction, CUfunction_attribute, CUjit_option, CUmodule, CUresult};
+use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUmodule};
 
-use super::context::{Context, Handle, check, check_code, driver};
+use super::context::{Context, Handle};
+use super::driver::{INVALID_VALUE, NOT_FOUND, check, cu, driver};
 use crate::device::compute::{Program, Source};
-use crate::device::{Error, Result};
+use crate::device::{Error, Language, Result};
 
 pub struct Module {
     context: Handle,
@@ -35,23 +36,20 @@ unsafe impl Sync for Kernel {}
 
 impl Module {
     pub fn build(context: &Context, source: &Source) -> Result<Self> {
-        let image = if source.language == crate::device::Language::Ptx {
-            [source.text.as_bytes(), &[0]].concat()
-        } else {
-            context.nvrtc()?.compile(source)?
-        };
+        let is_ptx = source.language == Language::Ptx;
+        let image = if is_ptx { [source.text.as_bytes(), &[0]].concat() } else { context.nvrtc()?.compile(source)? };
         let mut module = ptr::null_mut();
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
         context.bind()?;
         // SAFETY: the image is whole machine code or a terminated text, and the log has the size given.
-        let status = unsafe {
-            sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+        let loaded = unsafe {
+            cu!(cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        match check("cuModuleLoadDataEx", status) {
-            Err(Error::Refused(why)) if source.language == crate::device::Language::Ptx || !log.is_empty() => {
+        match loaded {
+            Err(Error::Refused(why) | Error::OutOfMemory(why)) if is_ptx || !log.is_empty() => {
                 Err(Error::Build(format!("{log}\n{why}").trim().into()))
             }
             loaded => loaded.map(|()| Self { context: context.handle, module, kernels: Mutex::default() }),
@@ -73,29 +71,27 @@ impl Module {
         let mut limit = 0;
         self.context.bind()?;
         // SAFETY: the module is loaded, and the call writes one handle.
-        match unsafe { sys::cuModuleGetFunction(&mut function, self.module, name.as_ptr()) } {
-            CUresult::CUDA_ERROR_NOT_FOUND => return Err(absent()),
+        match unsafe { driver()?.cuModuleGetFunction.clone()?(&mut function, self.module, name.as_ptr()) } {
+            NOT_FOUND => return Err(absent()),
             status => check("cuModuleGetFunction", status)?,
         }
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         // SAFETY: the function was just found, and the call writes one integer.
-        check("cuFuncGetAttribute", unsafe { sys::cuFuncGetAttribute(&mut limit, attribute, function) })?;
+        unsafe { cu!(cuFuncGetAttribute(&mut limit, attribute, function)) }?;
         Ok(Kernel { function, group_limit: limit as usize, parameters: parameters(function)? })
     }
 }
 
 fn parameters(function: CUfunction) -> Result<Option<Vec<usize>>> {
-    type Query = unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> u32;
-    // SAFETY: this is the declared type.
-    let Ok(query) = (unsafe { driver()?.function::<Query>("cuFuncGetParamInfo") }) else { return Ok(None) };
+    let Ok(query) = driver()?.cuFuncGetParamInfo else { return Ok(None) };
     let mut sizes = Vec::new();
     loop {
         let mut offset = 0;
         let mut size = 0;
         // SAFETY: the call writes two sizes, or refuses an index past the last parameter.
         match unsafe { query(function, sizes.len(), &mut offset, &mut size) } {
-            status if status == CUresult::CUDA_ERROR_INVALID_VALUE as u32 => return Ok(Some(sizes)),
-            status => check_code("cuFuncGetParamInfo", status)?,
+            INVALID_VALUE => return Ok(Some(sizes)),
+            status => check("cuFuncGetParamInfo", status)?,
         }
         sizes.push(size);
     }
@@ -105,7 +101,7 @@ impl Drop for Module {
     fn drop(&mut self) {
         if self.context.bind().is_ok() {
             // SAFETY: every launch has finished, and the kernels go with the module.
-            unsafe { sys::cuModuleUnload(self.module) };
+            let _ = unsafe { cu!(cuModuleUnload(self.module)) };
         }
     }
 }

@@ -5,19 +5,13 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::memory::HostMemory;
+use crate::device::Result;
 use crate::device::convert::{Conversion, Convert, Format, Range, Rows, Standard};
 use crate::device::memory::Memory;
-use crate::device::{DeviceInfo, Result};
 
 const ONE: f64 = 65536.0;
 
-struct Tables;
-
-pub fn open() -> Result<Box<dyn Convert + Send + Sync>> {
-    Ok(Box::new(Tables))
-}
-
-pub fn describe(_device: &mut DeviceInfo) {}
+pub struct Tables;
 
 /// What each value of blue, green and red adds to a component. Blue's table includes the offset and the rounding.
 struct Table([[i32; 256]; 3]);

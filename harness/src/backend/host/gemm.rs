@@ -7,8 +7,7 @@ use rayon::prelude::*;
 
 use super::memory::HostMemory;
 use crate::device::gemm::{Gemm, Matrix, Product};
-use crate::device::memory::within;
-use crate::device::{DeviceInfo, Result};
+use crate::device::{Error, Result};
 use crate::tensor::ElementType;
 
 /// The columns of C in one thread's share.
@@ -21,20 +20,18 @@ type Routine<T> = unsafe fn(
     T, *mut T, isize, isize, // beta, C
 );
 
-struct MatrixMultiply;
-
-pub fn open() -> Result<Box<dyn Gemm + Send + Sync>> {
-    Ok(Box::new(MatrixMultiply))
-}
-
-pub fn describe(_device: &mut DeviceInfo) {}
+pub struct MatrixMultiply;
 
 impl Gemm for MatrixMultiply {
     fn multiply(&self, product: &Product) -> Result<Duration> {
+        product.check_bounds()?;
         let product = product.in_column_major();
         match product.element {
             ElementType::F64 => multiply(&product, matrixmultiply::dgemm, |value| value),
-            _ => multiply(&product, matrixmultiply::sgemm, |value| value as f32),
+            ElementType::F16 | ElementType::Bf16 | ElementType::F32 => {
+                multiply(&product, matrixmultiply::sgemm, |value| value as f32)
+            }
+            other => Err(Error::Unsupported(format!("the host multiplies no matrices of {other}"))),
         }
     }
 }
@@ -54,9 +51,10 @@ fn multiply<T: Pod + Into<f64> + Send + Sync>(
         let mut values = Vec::new();
         let length = (rows - 1) * down + (columns - 1) * across + 1;
         HostMemory.map(matrix.buffer, matrix.offset * size, length * size, &mut |bytes| {
-            values = match size == size_of::<T>() {
-                true => bytemuck::pod_collect_to_vec(bytes),
-                false => (0..length).map(|at| narrow(element.to_f64(element.load(bytes, at)))).collect(),
+            values = if size == size_of::<T>() {
+                bytemuck::pod_collect_to_vec(bytes)
+            } else {
+                (0..length).map(|at| narrow(element.to_f64(element.load(bytes, at)))).collect()
             };
         })?;
         Ok(values)
@@ -64,36 +62,19 @@ fn multiply<T: Pod + Into<f64> + Send + Sync>(
     let a = load(product.a, m, k)?;
     let b = load(product.b, k, n)?;
     let mut c = load(product.c, m, n)?;
-    let [a_down, a_across] = steps(product.a);
-    let [b_down, b_across] = steps(product.b);
+    let [a_down, a_across] = steps(product.a).map(usize::cast_signed);
+    let [b_down, b_across] = steps(product.b).map(usize::cast_signed);
     let leading = product.c.leading;
-    within(leading, 0, m)?;
-
     let started = Instant::now();
     c.par_chunks_mut(PANEL * leading).enumerate().for_each(|(panel, c)| {
         let columns = PANEL.min(n - panel * PANEL);
-        let b = &b[panel * PANEL * b_across..];
-        let [a_down, a_across, b_down, b_across, leading] =
-            [a_down, a_across, b_down, b_across, leading].map(|step| step as isize);
+        let a = a.as_ptr();
+        let b = b[panel * PANEL * b_across as usize..].as_ptr();
+        let c = c.as_mut_ptr();
         // SAFETY: each slice reaches the last element that these sizes and steps name, and C's columns are apart.
         unsafe {
-            routine(
-                m,
-                k,
-                columns,
-                alpha,
-                a.as_ptr(),
-                a_down,
-                a_across,
-                b.as_ptr(),
-                b_down,
-                b_across,
-                beta,
-                c.as_mut_ptr(),
-                1,
-                leading,
-            );
-        }
+            routine(m, k, columns, alpha, a, a_down, a_across, b, b_down, b_across, beta, c, 1, leading as isize)
+        };
     });
     let time = started.elapsed();
 

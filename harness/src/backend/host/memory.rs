@@ -99,15 +99,8 @@ impl Memory for HostMemory {
         self.map(from, offset, bytes.len(), &mut |from| bytes.copy_from_slice(from))
     }
 
-    fn copy(
-        &self,
-        from: &dyn Buffer,
-        from_offset: usize,
-        to: &dyn Buffer,
-        to_offset: usize,
-        size: usize,
-    ) -> Result<()> {
-        with_both(&*self.view(from, from_offset, size)?, to, |bytes| self.write(to, to_offset, bytes))
+    fn copy(&self, from: &dyn Buffer, start: usize, to: &dyn Buffer, offset: usize, size: usize) -> Result<()> {
+        with_both(&*self.view(from, start, size)?, to, |bytes| self.write(to, offset, bytes))
     }
 
     fn fill(&self, to: &dyn Buffer, offset: usize, size: usize, pattern: &[u8]) -> Result<()> {

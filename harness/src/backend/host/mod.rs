@@ -2,7 +2,7 @@
 
 pub mod bounce;
 mod convert;
-pub mod decode;
+mod decode;
 mod gemm;
 mod memory;
 mod network;
@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use bounce::Bounce;
 
-use super::lazy::Lazy;
 use crate::device::convert::Convert;
 use crate::device::decode::Decode;
 use crate::device::gemm::Gemm;
@@ -20,17 +19,12 @@ use crate::device::network::Networks;
 use crate::device::storage::Storage;
 use crate::device::{Device, DeviceInfo, Limits, Nature, Result};
 
-#[derive(Default)]
 struct Host {
-    convert: Lazy<Box<dyn Convert + Send + Sync>>,
-    gemm: Lazy<Box<dyn Gemm + Send + Sync>>,
-    storage: Lazy<Bounce>,
-    decoder: Lazy<Box<dyn Decode + Send + Sync>>,
-    networks: Lazy<Box<dyn Networks + Send + Sync>>,
+    storage: Bounce,
 }
 
-pub fn open() -> Result<Box<dyn Device>> {
-    Ok(Box::<Host>::default())
+pub fn open(_index: usize) -> Result<Box<dyn Device>> {
+    Ok(Box::new(Host { storage: Bounce::new(Arc::new(memory::HostMemory)) }))
 }
 
 /// A value from one of the kernel's `name : value` tables.
@@ -67,10 +61,8 @@ impl Device for Host {
             },
             ..DeviceInfo::default()
         };
-        convert::describe(&mut device);
-        gemm::describe(&mut device);
-        decode::describe(&mut device);
-        network::describe(&mut device);
+        device.capabilities.extend(["decode", "networks"].map(String::from));
+        device.decoding = crate::codec::claims();
         Ok(device)
     }
 
@@ -79,22 +71,22 @@ impl Device for Host {
     }
 
     fn convert(&self) -> Result<&dyn Convert> {
-        Ok(&**self.convert.get(convert::open)?)
+        Ok(&convert::Tables)
     }
 
     fn gemm(&self) -> Result<&dyn Gemm> {
-        Ok(&**self.gemm.get(gemm::open)?)
+        Ok(&gemm::MatrixMultiply)
     }
 
     fn storage(&self) -> Result<&dyn Storage> {
-        Ok(self.storage.get(|| Ok(Bounce::new(Arc::new(memory::HostMemory))))?)
+        Ok(&self.storage)
     }
 
     fn decoder(&self) -> Result<&dyn Decode> {
-        Ok(&**self.decoder.get(decode::open)?)
+        Ok(&decode::HostDecode)
     }
 
     fn networks(&self) -> Result<&dyn Networks> {
-        Ok(&**self.networks.get(network::open)?)
+        Ok(&network::HostNetworks)
     }
 }

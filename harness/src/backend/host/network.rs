@@ -4,18 +4,10 @@
 use crate::device::network::{
     Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Signature, Source, Window, row_offsets,
 };
-use crate::device::{DeviceInfo, Error, Result};
+use crate::device::{Error, Result};
 use crate::tensor::Tensor;
 
-pub fn open() -> Result<Box<dyn Networks + Send + Sync>> {
-    Ok(Box::new(HostNetworks))
-}
-
-pub fn describe(device: &mut DeviceInfo) {
-    device.capabilities.insert("networks".into());
-}
-
-struct HostNetworks;
+pub struct HostNetworks;
 
 impl Networks for HostNetworks {
     fn compile(&self, graph: &Graph, constants: &[Tensor]) -> Result<Compiled<'_>> {
@@ -25,12 +17,8 @@ impl Networks for HostNetworks {
             values[*value] = data.clone();
         }
         let exposed = [&graph.inputs[..], &graph.outputs].concat();
-        Ok(Compiled::Loaded(Box::new(HostNetwork {
-            graph: graph.clone(),
-            signature: graph.signature(),
-            values,
-            exposed,
-        })))
+        let network = HostNetwork { graph: graph.clone(), signature: graph.signature(), values, exposed };
+        Ok(Compiled::Loaded(Box::new(network)))
     }
 
     fn load(&self, _: Source, _: &Signature) -> Result<Box<dyn Network + '_>> {
@@ -121,12 +109,8 @@ fn unroll(planes: &[f64], from: &[usize], to: &[usize], window: Window, padding:
         let corner = pixel / to[3] * window.stride[0] * width + pixel % to[3] * window.stride[1];
         for plane in &padded {
             for row in 0..window.size[0] {
-                taps.extend(
-                    plane[corner + row * window.dilation[0] * width..]
-                        .iter()
-                        .step_by(window.dilation[1])
-                        .take(window.size[1]),
-                );
+                let line = &plane[corner + row * window.dilation[0] * width..];
+                taps.extend(line.iter().step_by(window.dilation[1]).take(window.size[1]));
             }
         }
     }
@@ -148,25 +132,11 @@ fn filter(weights: &[f64], bias: &[f64], rows: &[f64]) -> Vec<f64> {
     let k = weights.len() / bias.len();
     let n = rows.len() / k;
     let mut result: Vec<_> = bias.iter().flat_map(|bias| std::iter::repeat_n(*bias, n)).collect();
+    let a = weights.as_ptr();
+    let b = rows.as_ptr();
+    let c = result.as_mut_ptr();
     // SAFETY: the slices hold m * k, n * k and m * n elements, densely.
-    unsafe {
-        matrixmultiply::dgemm(
-            m,
-            k,
-            n,
-            1.0,
-            weights.as_ptr(),
-            k as isize,
-            1,
-            rows.as_ptr(),
-            1,
-            k as isize,
-            1.0,
-            result.as_mut_ptr(),
-            n as isize,
-            1,
-        )
-    };
+    unsafe { matrixmultiply::dgemm(m, k, n, 1.0, a, k as isize, 1, b, 1, k as isize, 1.0, c, n as isize, 1) };
     result
 }
 

@@ -1,47 +1,94 @@
 //! NVIDIA's management library: firmware versions, clocks and health. It changes no setting.
 
+mod abi;
 mod watch;
 
 use std::collections::BTreeMap;
-use std::sync::OnceLock;
+use std::ffi::{CStr, CString, c_char};
+use std::sync::LazyLock;
 
-use nvml_wrapper::enum_wrappers::device::{Clock, InfoRom};
-use nvml_wrapper::error::NvmlError;
-use nvml_wrapper::{Device, Nvml};
+use abi::{Nvml, check};
 pub use watch::Watch;
 
-use crate::device::DeviceInfo;
+use super::library::{Library, Opaque, call};
+use crate::device::{DeviceInfo, Error, Result};
 
 const FAMILY: &str = "nvidia";
+const STACK: [&str; 10] =
+    ["kernel_driver", "nvml", "vbios", "inforom", "inforom_oem", "inforom_ecc", "gsp", "board", "ecc", "mig"];
+const IDENTITY: [&str; 2] = ["uuid", "serial"];
 
-type Reading = fn(&Device) -> Result<String, NvmlError>;
+/// The library, and its handle for a card. Both stay valid until the process ends.
+type Card = (&'static Nvml, Opaque);
 
-const STACK: [(&str, Reading); 10] = [
-    ("kernel_driver", |card| card.nvml().sys_driver_version()),
-    ("nvml", |card| card.nvml().sys_nvml_version()),
-    ("vbios", |card| card.vbios_version()),
-    ("inforom", |card| card.info_rom_image_version()),
-    ("inforom_oem", |card| card.info_rom_version(InfoRom::OEM)),
-    ("inforom_ecc", |card| card.info_rom_version(InfoRom::ECC)),
-    ("gsp", |card| card.gsp_firmware_version()),
-    ("board", |card| card.board_part_number()),
-    ("ecc", |card| card.is_ecc_enabled().map(|mode| on_or_off(mode.currently_enabled))),
-    ("mig", |card| card.mig_mode().map(|mode| on_or_off(mode.current != 0))),
-];
-
-fn on_or_off(on: bool) -> String {
-    if on { "on" } else { "off" }.into()
+/// The card behind a device. `Unsupported` means that there is no NVML, or that it does not list the device.
+fn card(device: &DeviceInfo) -> Result<Card> {
+    static NVML: LazyLock<Result<Nvml>> = LazyLock::new(|| {
+        let nvml = Nvml::find(Library::open(&["libnvidia-ml.so.1"], "it comes with NVIDIA's driver")?)?;
+        // SAFETY: the call takes nothing.
+        unsafe { call!(nvml, nvmlInit_v2()) }.map(|()| nvml)
+    });
+    let mut error = Error::Unsupported("NVML does not list the device".into());
+    if device.family != FAMILY {
+        return Err(error);
+    }
+    let nvml = NVML.as_ref().map_err(Error::clone)?;
+    // A MIG instance's UUID names no card, so its PCI address finds the parent.
+    let searches = [
+        (device.identity.get("uuid").and_then(|uuid| nvml_uuid(uuid)), &nvml.nvmlDeviceGetHandleByUUID),
+        (device.identity.get("pci").cloned(), &nvml.nvmlDeviceGetHandleByPciBusId_v2),
+    ];
+    for (key, search) in searches {
+        let (Some(Ok(key)), Ok(search)) = (key.map(CString::new), search) else { continue };
+        // SAFETY: the key outlives the call, which writes one handle.
+        match read(|card| check("nvmlDeviceGetHandle", unsafe { search(key.as_ptr(), card) })) {
+            Ok(card) => return Ok((nvml, card)),
+            Err(Error::Unsupported(_)) => {}
+            Err(failure) => error = failure,
+        }
+    }
+    Err(error)
 }
 
-/// The card behind a device. A MIG instance's UUID names no card, so its PCI address finds the parent.
-fn card(device: &DeviceInfo) -> Option<Device<'static>> {
-    static NVML: OnceLock<Option<Nvml>> = OnceLock::new();
-    if device.family != FAMILY {
-        return None;
+/// Gives `query` a value to fill in.
+fn read<T: Default>(query: impl FnOnce(&mut T) -> Result<()>) -> Result<T> {
+    let mut value = T::default();
+    query(&mut value).map(|()| value)
+}
+
+/// Gives `query` a buffer of 96 bytes, enough for any of NVML's texts.
+fn text(query: impl FnOnce(*mut c_char) -> Result<()>) -> Option<String> {
+    let mut bytes = [0u8; 96];
+    query(bytes.as_mut_ptr().cast()).ok()?;
+    let text = CStr::from_bytes_until_nul(&bytes).ok()?.to_str().ok()?;
+    (!text.is_empty() && text != "N/A").then(|| text.into())
+}
+
+/// Gives `query` places for the current mode and the pending one.
+fn mode(query: impl FnOnce(&mut u32, &mut u32) -> Result<()>) -> Option<String> {
+    Some(if read(|current| query(current, &mut 0)).ok()? == 0 { "off" } else { "on" }.into())
+}
+
+/// What NVML says of a card, by the names in `STACK` and `IDENTITY`.
+fn reading((nvml, card): Card, name: &str) -> Option<String> {
+    // SAFETY: each length is the one in NVML's header, and fits the buffer, as do the 64 bytes of the GSP's version.
+    unsafe {
+        match name {
+            "kernel_driver" => text(|to| call!(nvml, nvmlSystemGetDriverVersion?(to, 80))),
+            "nvml" => text(|to| call!(nvml, nvmlSystemGetNVMLVersion?(to, 80))),
+            "vbios" => text(|to| call!(nvml, nvmlDeviceGetVbiosVersion?(card, to, 32))),
+            "inforom" => text(|to| call!(nvml, nvmlDeviceGetInforomImageVersion?(card, to, 16))),
+            "inforom_oem" => text(|to| call!(nvml, nvmlDeviceGetInforomVersion?(card, 0, to, 16))),
+            "inforom_ecc" => text(|to| call!(nvml, nvmlDeviceGetInforomVersion?(card, 1, to, 16))),
+            "gsp" => text(|to| call!(nvml, nvmlDeviceGetGspFirmwareVersion?(card, to))),
+            "board" => text(|to| call!(nvml, nvmlDeviceGetBoardPartNumber?(card, to, 80))),
+            "ecc" => mode(|current, pending| call!(nvml, nvmlDeviceGetEccMode?(card, current, pending))),
+            "mig" => mode(|current, pending| call!(nvml, nvmlDeviceGetMigMode?(card, current, pending))),
+            "uuid" => text(|to| call!(nvml, nvmlDeviceGetUUID?(card, to, 96))),
+            "serial" => text(|to| call!(nvml, nvmlDeviceGetSerial?(card, to, 30))),
+            _ => unreachable!("NVML has no reading `{name}`"),
+        }
     }
-    let nvml = NVML.get_or_init(|| Nvml::init().ok()).as_ref()?;
-    let by_uuid = device.identity.get("uuid").and_then(|uuid| nvml.device_by_uuid(nvml_uuid(uuid)?).ok());
-    by_uuid.or_else(|| nvml.device_by_pci_bus_id(device.identity.get("pci")?.as_str()).ok())
 }
 
 fn nvml_uuid(uuid: &str) -> Option<String> {
@@ -55,15 +102,14 @@ pub fn describe(device: &mut DeviceInfo) {
     if device.family != FAMILY {
         return;
     }
-    let card = card(device);
-    let read = |reading: Reading| reading(card.as_ref()?).ok().filter(|value| !value.is_empty() && value != "N/A");
-    for (name, reading) in STACK {
+    let card = card(device).ok();
+    let read = |name| reading(card?, name);
+    for name in STACK {
         let known = device.stack.entry(name.into()).or_default();
-        *known = read(reading).or(known.take());
+        *known = read(name).or(known.take());
     }
-    let identity: [(&str, Reading); 2] = [("uuid", |card| card.uuid()), ("serial", |card| card.serial())];
-    for (name, reading) in identity {
-        if let Some(value) = read(reading) {
+    for name in IDENTITY {
+        if let Some(value) = read(name) {
             device.identity.entry(name.into()).or_insert(value);
         }
     }
@@ -73,11 +119,10 @@ pub struct Clocks;
 
 impl crate::device::Monitor for Clocks {
     fn clocks(&self, device: &DeviceInfo) -> BTreeMap<String, u32> {
-        let Some(card) = card(device) else { return BTreeMap::new() };
-        [("sm", Clock::SM), ("memory", Clock::Memory)]
-            .into_iter()
-            .filter_map(|(name, clock)| Some((name.into(), card.clock_info(clock).ok()?)))
-            .collect()
+        let Ok((nvml, card)) = card(device) else { return BTreeMap::new() };
+        // SAFETY: the call writes one integer. The kinds are those of `nvmlClockType_t`.
+        let clock = |kind| read(|to| unsafe { call!(nvml, nvmlDeviceGetClockInfo?(card, kind, to)) }).ok();
+        [("sm", 1), ("memory", 2)].into_iter().filter_map(|(name, kind)| Some((name.into(), clock(kind)?))).collect()
     }
 }
 

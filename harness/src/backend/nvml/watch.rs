@@ -3,87 +3,134 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use nvml_wrapper::bitmasks::event::EventTypes;
-use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError, TemperatureSensor};
-use nvml_wrapper::enums::device::SampleValue;
-use nvml_wrapper::enums::event::XidError;
-use nvml_wrapper::error::NvmlError;
-use nvml_wrapper::structs::device::FieldId;
-use nvml_wrapper::{Device, EventSet};
-use nvml_wrapper_sys::bindings::field_id::{
-    NVML_FI_DEV_REMAPPED_COR, NVML_FI_DEV_REMAPPED_FAILURE, NVML_FI_DEV_REMAPPED_PENDING, NVML_FI_DEV_REMAPPED_UNC,
-};
-
-use crate::device::{DeviceInfo, Health};
+use super::abi::{Event, Field, TIMEOUT, check};
+use super::{Card, read};
+use crate::backend::library::{Opaque, call};
+use crate::device::{DeviceInfo, Error, Health, Result};
 
 /// An event reaches NVML a moment after its cause.
 const EVENT_WAIT_MS: u32 = 20;
 /// A dying card can send events without end.
 const EVENT_PATIENCE: Duration = Duration::from_secs(2);
-const UNKNOWN_XID: u64 = 999;
+const XID_EVENT: u64 = 8;
 
-/// Collects a device's events from the moment it starts.
+/// Why the clocks are held down, from the lowest bit up.
+const THROTTLE_REASONS: [&str; 9] = [
+    "gpu_idle",
+    "applications_clocks_setting",
+    "sw_power_cap",
+    "hw_slowdown",
+    "sync_boost",
+    "sw_thermal_slowdown",
+    "hw_thermal_slowdown",
+    "hw_power_brake_slowdown",
+    "display_clock_setting",
+];
+
+/// Collects a device's events from the moment it starts until the process ends.
 pub struct Watch {
-    card: Device<'static>,
-    events: Option<EventSet<'static>>,
+    card: Result<Card>,
+    events: Result<Option<Opaque>>,
     xids: BTreeSet<u64>,
 }
 
 impl Watch {
-    /// `None` for a device that NVML does not know.
+    /// `None` where there is no NVML, or it does not list the device. If NVML is there and fails,
+    /// every reading says so in its `trouble`.
     pub fn start(device: &DeviceInfo) -> Option<Self> {
-        let card = super::card(device)?;
-        let events = card.nvml().create_event_set().ok();
-        let events = events.and_then(|set| card.register_events(EventTypes::CRITICAL_XID_ERROR, set).ok());
-        Some(Self { card, events, xids: BTreeSet::new() })
+        Self::of(super::card(device))
+    }
+
+    fn of(card: Result<Card>) -> Option<Self> {
+        let known = !matches!(card, Err(Error::Unsupported(_)));
+        known.then(|| Self { events: card.clone().and_then(subscribe), card, xids: BTreeSet::new() })
     }
 
     pub fn health(&mut self) -> Health {
-        let heard_all = self.collect_xids();
-        let errors = |kind, counter| self.card.total_ecc_errors(kind, counter).ok();
-        let temperature = self.card.temperature(TemperatureSensor::Gpu);
-        Health {
-            corrected_errors: errors(MemoryError::Corrected, EccCounter::Volatile),
-            uncorrectable_errors: errors(MemoryError::Uncorrected, EccCounter::Volatile),
-            lifetime_uncorrectable_errors: errors(MemoryError::Uncorrected, EccCounter::Aggregate),
-            rows_remapped_correctable: self.field(NVML_FI_DEV_REMAPPED_COR),
-            rows_remapped_uncorrectable: self.field(NVML_FI_DEV_REMAPPED_UNC),
-            remap_pending: self.field(NVML_FI_DEV_REMAPPED_PENDING).map(|flag| flag != 0),
-            remap_failed: self.field(NVML_FI_DEV_REMAPPED_FAILURE).map(|flag| flag != 0),
-            pcie_replays: self.card.pcie_replay_counter().ok().map(u64::from),
-            xids: (heard_all || !self.xids.is_empty()).then(|| self.xids.iter().copied().collect()),
-            throttle: (self.card.current_throttle_reasons().ok())
-                .map(|reasons| reasons.iter_names().map(|(name, _)| name.to_lowercase()).collect()),
-            celsius: temperature.as_ref().ok().copied(),
-            trouble: match temperature {
-                Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired)) => Some(error.to_string()),
-                _ => None,
-            },
-        }
-    }
-
-    /// Whether the queue of events could be read to its end.
-    fn collect_xids(&mut self) -> bool {
-        let Some(events) = &self.events else { return false };
-        let start = Instant::now();
-        while start.elapsed() < EVENT_PATIENCE {
-            match events.wait(EVENT_WAIT_MS) {
-                Ok(event) => self.xids.extend(event.event_data.map(|xid| match xid {
-                    XidError::Value(number) => number,
-                    XidError::Unknown => UNKNOWN_XID,
-                })),
-                Err(error) => return matches!(error, NvmlError::Timeout),
+        let trouble = self.events.as_ref().err().map(|error| format!("its health cannot be watched: {error}"));
+        let Ok((nvml, card)) = self.card else { return Health { trouble, ..Health::default() } };
+        let heard_all = self.collect_xids((nvml, card)).is_some();
+        let field = |id| field((nvml, card), id);
+        // SAFETY: each call writes one integer of the type that its pointer has.
+        unsafe {
+            // Kind 0 is corrected errors, and 1 uncorrectable ones.
+            // Counter 0 counts since the driver was loaded, and 1 over the card's life.
+            let errors = |kind, counter| read(|to| call!(nvml, nvmlDeviceGetTotalEccErrors?(card, kind, counter, to)));
+            let temperature = read(|to| call!(nvml, nvmlDeviceGetTemperature?(card, 0, to)));
+            let throttle = read(|to| call!(nvml, nvmlDeviceGetCurrentClocksThrottleReasons?(card, to)));
+            Health {
+                corrected_errors: errors(0, 0).ok(),
+                uncorrectable_errors: errors(1, 0).ok(),
+                lifetime_uncorrectable_errors: errors(1, 1).ok(),
+                // `NVML_FI_DEV_REMAPPED_COR`, `_UNC`, `_PENDING` and `_FAILURE`.
+                rows_remapped_correctable: field(142),
+                rows_remapped_uncorrectable: field(143),
+                remap_pending: field(144).map(|flag| flag != 0),
+                remap_failed: field(145).map(|flag| flag != 0),
+                pcie_replays: read(|to| call!(nvml, nvmlDeviceGetPcieReplayCounter?(card, to))).ok().map(u64::from),
+                xids: (heard_all || !self.xids.is_empty()).then(|| self.xids.iter().copied().collect()),
+                throttle: throttle.ok().map(throttle_reasons),
+                celsius: temperature.clone().ok(),
+                trouble: if let Err(Error::Poisoned(why)) = temperature { Some(why) } else { trouble },
             }
         }
-        false
     }
 
-    fn field(&self, id: u32) -> Option<u64> {
-        match self.card.field_values_for(&[FieldId(id)]).ok()?.pop()?.ok()?.value.ok()? {
-            SampleValue::U32(value) => Some(value.into()),
-            SampleValue::U64(value) => Some(value),
-            SampleValue::I64(value) => value.try_into().ok(),
-            SampleValue::F64(_) => None,
+    /// `None` if the queue of events could not be read to its end.
+    fn collect_xids(&mut self, (nvml, _): Card) -> Option<()> {
+        let events = self.events.clone().ok()??;
+        let wait = nvml.nvmlEventSetWait_v2.clone().ok()?;
+        let start = Instant::now();
+        while start.elapsed() < EVENT_PATIENCE {
+            let mut event = Event::default();
+            // SAFETY: the set is never freed, and the call writes one event.
+            match unsafe { wait(events, &mut event, EVENT_WAIT_MS) } {
+                0 => self.xids.extend((event.kind & XID_EVENT != 0).then_some(event.data)),
+                status => return (status == TIMEOUT).then_some(()),
+            }
         }
+        None
+    }
+}
+
+/// A set that receives the card's Xid events. `None` if the card or this user cannot have them.
+fn subscribe((nvml, card): Card) -> Result<Option<Opaque>> {
+    let (Ok(create), Ok(register)) = (&nvml.nvmlEventSetCreate, &nvml.nvmlDeviceRegisterEvents) else {
+        return Ok(None);
+    };
+    // SAFETY: the first call writes one handle, and the second takes it.
+    let events = read(|events| unsafe {
+        check("nvmlEventSetCreate", create(events))?;
+        check("nvmlDeviceRegisterEvents", register(card, XID_EVENT, *events))
+    });
+    if let Err(Error::Unsupported(_)) = events { Ok(None) } else { events.map(Some) }
+}
+
+fn field((nvml, card): Card, id: u32) -> Option<u64> {
+    let mut field = Field { id, ..Field::default() };
+    // SAFETY: the call fills in the one field that it is given.
+    unsafe { call!(nvml, nvmlDeviceGetFieldValues?(card, 1, &mut field)) }.ok()?;
+    // By `nvmlValueType_t`: unsigned int and long, then unsigned and signed long long. NVML runs little-endian only.
+    match (field.status, field.value_type) {
+        (0, 1 | 2) => Some((field.value as u32).into()),
+        (0, 3) => Some(field.value),
+        (0, 4) => field.value.cast_signed().try_into().ok(),
+        _ => None,
+    }
+}
+
+fn throttle_reasons(bits: u64) -> Vec<String> {
+    (0..).zip(THROTTLE_REASONS).filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, name)| name.into()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_library_is_trouble_and_an_unlisted_card_is_not() {
+        let watch = |status| Watch::of(Err(check("nvmlInit_v2", status).unwrap_err()));
+        assert!(watch(18).unwrap().health().trouble.unwrap().ends_with("differ in version (18)"));
+        assert!(watch(6).is_none());
     }
 }

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_marker_with_wait_list};
 use opencl3::device::Device;
-use opencl3::error_codes::{CL_INVALID_COMMAND_QUEUE, ClError};
+use opencl3::error_codes::{
+    CL_INVALID_COMMAND_QUEUE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError,
+};
 use opencl3::event::Event;
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
 
-use crate::device::compute::ProgramCache;
+use crate::backend::program_cache::ProgramCache;
 use crate::device::{Error, Result};
 
 /// What NVIDIA's driver answers to every call after an illegal address.
@@ -35,6 +37,7 @@ impl<T, E: Into<ClError>> Checked<T> for Result<T, E> {
             let message = format!("{call} failed: {status} ({})", status.0);
             match status.0 {
                 CL_INVALID_COMMAND_QUEUE | NVIDIA_FAULT => Error::Poisoned(message),
+                CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => Error::OutOfMemory(message),
                 _ => Error::Refused(message),
             }
         })

@@ -6,7 +6,7 @@ use opencl3::device::{CL_DEVICE_TYPE_CPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, C
 
 use super::context::Checked;
 use super::discover::Found;
-use crate::backend::cuda::uuid_text;
+use crate::backend::describe::uuid_text;
 use crate::device::{DeviceInfo, Limits, Nature, Result};
 
 const QUERY: &str = "clGetDeviceInfo";
@@ -105,24 +105,20 @@ fn capabilities(device: &Device) -> Result<BTreeSet<String>> {
 
     let single = device.single_fp_config().checked(QUERY)?;
     let has = |name: &str| names.contains(name);
+    let full_profile = device.profile().checked(QUERY)? == "FULL_PROFILE";
+    let non_uniform = version.0 == 2 || version.0 > 2 && device.non_uniform_work_group_support().checked(QUERY)?;
     let claims = [
         ("kernels", device.compiler_available().checked(QUERY)?),
         ("images", device.image_support().checked(QUERY)?),
         ("fp16", has("cl_khr_fp16")),
         ("fp64", has("cl_khr_fp64") || has("__opencl_c_fp64")),
-        (
-            "int64",
-            device.profile().checked(QUERY)? == "FULL_PROFILE" || has("cles_khr_int64") || has("__opencl_c_int64"),
-        ),
+        ("int64", full_profile || has("cles_khr_int64") || has("__opencl_c_int64")),
         ("fp16_denormals", has("cl_khr_fp16") && device.half_fp_config().is_ok_and(|half| half & CL_FP_DENORM != 0)),
         ("fp32_denormals", single & CL_FP_DENORM != 0),
         ("fp32_fma", single & CL_FP_FMA != 0),
         ("fp32_exact_divide_sqrt", single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0),
         ("subgroups", has("cl_khr_subgroups") || has("__opencl_c_subgroups")),
-        (
-            "non_uniform_groups",
-            version.0 == 2 || version.0 > 2 && device.non_uniform_work_group_support().checked(QUERY)?,
-        ),
+        ("non_uniform_groups", non_uniform),
     ];
     names.extend(claims.into_iter().filter(|(_, claimed)| *claimed).map(|(name, _)| name.into()));
     Ok(names)

@@ -65,9 +65,7 @@ pub fn devices() -> Result<Vec<Found>> {
 
 /// Loaders pass over a driver that does not load without a word.
 fn check_driver(name: &str) -> Result<()> {
-    let library = Library::open(&[String::leak(name.into())], INSTALL)?;
-    // SAFETY: the function is only looked up, never called.
-    unsafe { library.function::<unsafe extern "C" fn()>("clGetExtensionFunctionAddress") }.map(drop)
+    Library::open(&[String::leak(name.into())], INSTALL)?.require("clGetExtensionFunctionAddress")
 }
 
 fn family(platform: &str) -> String {

@@ -83,8 +83,10 @@ impl Images for Context {
         }
         // SAFETY: the description is integers and a pointer, for which zero is valid.
         let mut description: cl::cl_image_desc = unsafe { std::mem::zeroed() };
-        (description.image_type, description.image_width) = (kind, width);
-        (description.image_height, description.image_depth) = (height, depth);
+        description.image_type = kind;
+        description.image_width = width;
+        description.image_height = height;
+        description.image_depth = depth;
         let flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR;
         let pixels = pixels.as_ptr().cast_mut().cast();
         // SAFETY: the pixels have the image's size, and are only read.
@@ -93,25 +95,15 @@ impl Images for Context {
     }
 
     fn read(&self, image: &dyn Image, pixels: &mut [u8]) -> Result<()> {
-        let ClImage { object, format } = own(image)?;
+        let ClImage { object: Object(image), format } = own(image)?;
         let origin = [0; 3];
         let region = region(format, pixels)?;
+        let queue = self.queue();
         let to = pixels.as_mut_ptr().cast();
         // SAFETY: the pixels have the image's size, and the call blocks.
-        let enqueued = unsafe {
-            enqueue_read_image(
-                self.queue(),
-                object.0,
-                CL_BLOCKING,
-                origin.as_ptr(),
-                region.as_ptr(),
-                0,
-                0,
-                to,
-                0,
-                ptr::null(),
-            )
-        };
-        wait("clEnqueueReadImage", enqueued).map(drop)
+        wait("clEnqueueReadImage", unsafe {
+            enqueue_read_image(queue, *image, CL_BLOCKING, origin.as_ptr(), region.as_ptr(), 0, 0, to, 0, ptr::null())
+        })
+        .map(drop)
     }
 }

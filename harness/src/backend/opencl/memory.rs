@@ -12,8 +12,8 @@ use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
 use super::context::{Checked, Context, wait};
 use super::describe::view_alignment;
-use crate::device::Result;
 use crate::device::memory::{Buffer, Memory, Pinned, Rectangle, check_pattern, own, within};
+use crate::device::{Error, Result};
 
 /// A memory object, released on drop.
 pub struct Object(pub cl_mem);
@@ -56,10 +56,14 @@ fn part(buffer: &dyn Buffer, offset: usize, size: usize) -> Result<Option<cl_mem
 }
 
 /// Part of a buffer, mapped for as long as this lives.
+///
+/// Two mappings of one buffer may show the same bytes, so references to them are made only for `Pinned`
+/// memory, whose buffer nothing else can reach.
 struct Mapping {
     queue: Arc<CommandQueue>,
     buffer: cl_mem,
     bytes: Option<NonNull<[u8]>>,
+    /// A buffer of its own, for `Pinned` memory.
     _owned: Option<Box<dyn Buffer>>,
 }
 
@@ -108,21 +112,15 @@ impl Context {
     fn mapping(&self, buffer: &dyn Buffer, offset: usize, size: usize) -> Result<Mapping> {
         let mut start = ptr::null_mut();
         let access = CL_MAP_READ | CL_MAP_WRITE;
+        let queue = self.queue();
         if let Some(buffer) = part(buffer, offset, size)? {
             // SAFETY: the range lies in the buffer.
             wait("clEnqueueMapBuffer", unsafe {
-                queue::enqueue_map_buffer(
-                    self.queue(),
-                    buffer,
-                    CL_BLOCKING,
-                    access,
-                    offset,
-                    size,
-                    &mut start,
-                    0,
-                    ptr::null(),
-                )
+                queue::enqueue_map_buffer(queue, buffer, CL_BLOCKING, access, offset, size, &mut start, 0, ptr::null())
             })?;
+            if start.is_null() {
+                return Err(Error::Refused("clEnqueueMapBuffer succeeded and returned null".into()));
+            }
         }
         let bytes = NonNull::new(start.cast()).map(|start| NonNull::slice_from_raw_parts(start, size));
         Ok(Mapping { queue: self.queue.clone(), buffer: handle(buffer)?, bytes, _owned: None })
@@ -160,20 +158,12 @@ impl Memory for Context {
     }
 
     fn write(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        let Some(to) = part(to, offset, bytes.len())? else { return Ok(()) };
+        let size = bytes.len();
+        let from = bytes.as_ptr().cast();
+        let Some(to) = part(to, offset, size)? else { return Ok(()) };
         // SAFETY: the call blocks, so the bytes outlive it.
-        let enqueued = unsafe {
-            queue::enqueue_write_buffer(
-                self.queue(),
-                to,
-                CL_BLOCKING,
-                offset,
-                bytes.len(),
-                bytes.as_ptr().cast(),
-                0,
-                ptr::null(),
-            )
-        };
+        let enqueued =
+            unsafe { queue::enqueue_write_buffer(self.queue(), to, CL_BLOCKING, offset, size, from, 0, ptr::null()) };
         wait("clEnqueueWriteBuffer", enqueued).map(drop)
     }
 
@@ -187,18 +177,11 @@ impl Memory for Context {
         wait("clEnqueueReadBuffer", enqueued).map(drop)
     }
 
-    fn copy(
-        &self,
-        from: &dyn Buffer,
-        from_offset: usize,
-        to: &dyn Buffer,
-        to_offset: usize,
-        size: usize,
-    ) -> Result<()> {
-        let Some((from, to)) = part(from, from_offset, size)?.zip(part(to, to_offset, size)?) else { return Ok(()) };
+    fn copy(&self, from: &dyn Buffer, start: usize, to: &dyn Buffer, offset: usize, size: usize) -> Result<()> {
+        let Some((from, to)) = part(from, start, size)?.zip(part(to, offset, size)?) else { return Ok(()) };
         // SAFETY: both ranges lie in their buffers.
         let enqueued =
-            unsafe { queue::enqueue_copy_buffer(self.queue(), from, to, from_offset, to_offset, size, 0, ptr::null()) };
+            unsafe { queue::enqueue_copy_buffer(self.queue(), from, to, start, offset, size, 0, ptr::null()) };
         wait("clEnqueueCopyBuffer", enqueued).map(drop)
     }
 
@@ -261,13 +244,19 @@ impl Memory for Context {
 
     fn write_mapped(&self, to: &dyn Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         let mut mapping = self.mapping(to, offset, bytes.len())?;
-        mapping.bytes_mut().copy_from_slice(bytes);
+        if let Some(mapped) = mapping.bytes {
+            // SAFETY: that many bytes are mapped, and no reference to them is made.
+            unsafe { mapped.cast::<u8>().as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        }
         mapping.unmap()
     }
 
     fn read_mapped(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
         let mut mapping = self.mapping(from, offset, bytes.len())?;
-        bytes.copy_from_slice(mapping.bytes());
+        if let Some(mapped) = mapping.bytes {
+            // SAFETY: that many bytes are mapped, and no reference to them is made.
+            unsafe { mapped.cast::<u8>().as_ptr().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        }
         mapping.unmap()
     }
 }

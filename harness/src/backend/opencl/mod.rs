@@ -9,7 +9,7 @@ mod image;
 mod memory;
 mod program;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use context::Context;
 use discover::Found;
@@ -30,7 +30,7 @@ struct OpenCl {
     context: Lazy<Arc<Context>>,
     memory: Lazy<Arc<OneAtATime>>,
     storage: Lazy<Bounce>,
-    gemm: Lazy<Box<dyn Gemm + Send + Sync>>,
+    gemm: Lazy<clblast::Clblast>,
 }
 
 pub fn count() -> Result<usize> {
@@ -55,7 +55,7 @@ impl OpenCl {
     }
 
     fn one_at_a_time(&self) -> Result<&Arc<OneAtATime>> {
-        self.memory.get(|| Ok(Arc::new(OneAtATime::new(self.context()?.clone()))))
+        self.memory.get(|| Ok(Arc::new(OneAtATime(Mutex::new(self.context()?.clone())))))
     }
 }
 
@@ -66,7 +66,9 @@ impl Device for OpenCl {
 
     fn describe(&self) -> Result<DeviceInfo> {
         let mut device = describe::describe(&self.found)?;
-        clblast::describe(self.context()?, &mut device);
+        // A device that cannot make a context is broken, which is better said once than by every test.
+        self.context()?;
+        clblast::describe(&mut device);
         Ok(device)
     }
 
@@ -91,6 +93,6 @@ impl Device for OpenCl {
     }
 
     fn gemm(&self) -> Result<&dyn Gemm> {
-        Ok(&**self.gemm.get(|| clblast::open(self.context()?))?)
+        Ok(self.gemm.get(|| clblast::open(self.context()?))?)
     }
 }

@@ -82,11 +82,8 @@ impl Context {
     fn set_arguments(&self, kernel: &Kernel, Launch { entry, arguments, .. }: &Launch) -> Result<Vec<Sampler>> {
         let wanted = kernel.num_args().checked("clGetKernelInfo")? as usize;
         if wanted != arguments.len() {
-            return Err(Error::Setup(format!(
-                "`{entry}` takes {}, not {}",
-                count(wanted, "argument"),
-                arguments.len()
-            )));
+            let wanted = count(wanted, "argument");
+            return Err(Error::Setup(format!("`{entry}` takes {wanted}, not {}", arguments.len())));
         }
         let mut samplers = Vec::new();
         for (index, argument) in (0..).zip(*arguments) {

@@ -6,7 +6,8 @@ use super::context::{Context, Object, check, query};
 use super::ffi::{Enum, Handle};
 use super::tensor::VxTensor;
 use super::{ffi, tensor};
-use crate::device::network::{Network, Port, Signature, Source};
+use crate::backend::library::call;
+use crate::device::network::{Network, Signature, Source};
 use crate::device::{Error, Result};
 
 /// Fields are in the order in which they must be released.
@@ -36,34 +37,27 @@ impl<'a> BinaryGraph<'a> {
         // SAFETY: `location` is a C string or a whole file, as `kind` says, and outlives the kernel.
         let kernel = unsafe { (vx.vxImportKernelFromURL)(context.handle, kind.as_ptr(), location.as_ptr().cast()) };
         let kernel = context.own("vxImportKernelFromURL", kernel, vx.vxReleaseKernel)?;
-        let signature = match &context.meta_formats {
+        let mut signature = match &context.meta_formats {
             Some(functions) => ask_signature(context, &kernel, functions)?,
             None => declared.clone(),
         };
 
         // SAFETY: the graph and the kernel are alive.
-        let node = context.own(
-            "vxCreateGenericNode",
-            unsafe { (vx.vxCreateGenericNode)(graph.handle, kernel.handle) },
-            vx.vxReleaseNode,
-        )?;
+        let node = unsafe { (vx.vxCreateGenericNode)(graph.handle, kernel.handle) };
+        let node = context.own("vxCreateGenericNode", node, vx.vxReleaseNode)?;
         let mut tensors = Vec::new();
         for (index, port) in (0..).zip(signature.inputs.iter().chain(&signature.outputs)) {
             let tensor = VxTensor::new(context, port)?;
             // SAFETY: the node and the tensor are alive, and the driver checks the index.
-            check("vxSetParameterByIndex", unsafe { (vx.vxSetParameterByIndex)(node.handle, index, tensor.handle()) })?;
+            unsafe { call!(vx, vxSetParameterByIndex(node.handle, index, tensor.handle())) }?;
             tensors.push(tensor);
         }
         // SAFETY: the graph is alive.
-        check("vxVerifyGraph", unsafe { (vx.vxVerifyGraph)(graph.handle) })?;
+        unsafe { call!(vx, vxVerifyGraph(graph.handle)) }?;
 
-        let plain = |ports: Vec<Port>| {
-            ports
-                .into_iter()
-                .map(|port| Port { quantisation: port.quantisation.for_type(port.element), ..port })
-                .collect()
-        };
-        let signature = Signature { inputs: plain(signature.inputs), outputs: plain(signature.outputs) };
+        for port in signature.inputs.iter_mut().chain(&mut signature.outputs) {
+            port.quantisation = port.quantisation.for_type(port.element);
+        }
         Ok(Self { context, signature, tensors, _node: node, _kernel: kernel, graph, _location: location })
     }
 }
@@ -75,11 +69,8 @@ fn ask_signature(context: &Context, kernel: &Object, functions: &ffi::MetaFormat
     // belongs to its kernel.
     unsafe {
         for index in 0..query::<u32>(vx.vxQueryKernel, kernel.handle, ffi::KERNEL_PARAMETERS)? {
-            let parameter = context.own(
-                "vxGetKernelParameterByIndex",
-                (vx.vxGetKernelParameterByIndex)(kernel.handle, index),
-                vx.vxReleaseParameter,
-            )?;
+            let parameter = (vx.vxGetKernelParameterByIndex)(kernel.handle, index);
+            let parameter = context.own("vxGetKernelParameterByIndex", parameter, vx.vxReleaseParameter)?;
             let direction: Enum = query(vx.vxQueryParameter, parameter.handle, ffi::PARAMETER_DIRECTION)?;
             let meta: usize = query(vx.vxQueryParameter, parameter.handle, ffi::PARAMETER_META_FORMAT)?;
             let port = tensor::describe(functions.vxQueryMetaFormatAttribute, meta as Handle)?;
@@ -108,6 +99,6 @@ impl Network for BinaryGraph<'_> {
 
     fn run(&mut self) -> Result<()> {
         // SAFETY: the graph and all that it uses are alive.
-        check("vxProcessGraph", unsafe { (self.context.vx.vxProcessGraph)(self.graph.handle) })
+        unsafe { call!(self.context.vx, vxProcessGraph(self.graph.handle)) }
     }
 }

@@ -6,6 +6,7 @@ use super::context::{Context, Object, check};
 use super::ffi;
 use super::ffi::{Compiler, ConvolutionParams, Enum, Handle, PoolingParams};
 use super::tensor::{VxTensor, narrow};
+use crate::backend::library::call;
 use crate::device::network::{Activation, Graph, Layer, LayerKind, Port, Window};
 use crate::device::{Error, Result};
 use crate::tensor::Tensor;
@@ -60,57 +61,36 @@ impl<'a> Builder<'a> {
         let result = self.tensors[layer.result].handle();
         let operands: Vec<_> = layer.operands.iter().map(|value| self.tensors[*value].handle()).collect();
         let channels = |value: usize| graph.values[value].shape[1];
+        let x = operands[0];
+        let overflow = ffi::SATURATE;
+        let rounding = ffi::ROUND_TO_NEAREST_EVEN;
         // SAFETY: every handle is alive and of the kind that its place calls for, and each
         // parameter struct is passed with its own size.
         let node = unsafe {
-            let pool = |params: PoolingParams| {
-                (vx.vxPoolingLayer2)(parent, operands[0], &params, size_of_val(&params), result)
-            };
+            let pool = |params: PoolingParams| (vx.vxPoolingLayer2)(parent, x, &params, size_of_val(&params), result);
             let convolve = |params: ConvolutionParams| {
-                (vx.vxConvolutionLayer)(
-                    parent,
-                    operands[0],
-                    operands[1],
-                    operands[2],
-                    &params,
-                    size_of_val(&params),
-                    result,
-                )
+                (vx.vxConvolutionLayer)(parent, x, operands[1], operands[2], &params, size_of_val(&params), result)
             };
             match layer.kind {
-                LayerKind::Add => (vx.vxTensorAddNode)(parent, operands[0], operands[1], ffi::SATURATE, result),
-                LayerKind::Subtract => {
-                    (vx.vxTensorSubtractNode)(parent, operands[0], operands[1], ffi::SATURATE, result)
+                LayerKind::Add => (vx.vxTensorAddNode)(parent, x, operands[1], overflow, result),
+                LayerKind::Subtract => (vx.vxTensorSubtractNode)(parent, x, operands[1], overflow, result),
+                LayerKind::Multiply => {
+                    (vx.vxTensorMultiplyNode)(parent, x, operands[1], self.scalar(1.0)?, overflow, rounding, result)
                 }
-                LayerKind::Multiply => (vx.vxTensorMultiplyNode)(
-                    parent,
-                    operands[0],
-                    operands[1],
-                    self.scalar(1.0)?,
-                    ffi::SATURATE,
-                    ffi::ROUND_TO_NEAREST_EVEN,
-                    result,
-                ),
                 // tanh is a * tanh(b * x); the others ignore a and b.
                 LayerKind::Activation(function) => {
-                    (vx.vxActivationLayer)(parent, operands[0], activation_code(function), 1.0, 1.0, result)
+                    (vx.vxActivationLayer)(parent, x, activation_code(function), 1.0, 1.0, result)
                 }
-                LayerKind::Softmax => (vx.vxSoftmaxLayer)(parent, operands[0], result),
+                LayerKind::Softmax => (vx.vxSoftmaxLayer)(parent, x, result),
                 LayerKind::MaxPool(window) => pool(pooling(ffi::POOLING_MAX, window)?),
                 LayerKind::AveragePool(window) => pool(pooling(ffi::POOLING_AVERAGE, window)?),
                 LayerKind::Convolution(window) => convolve(convolution(window, 0)?),
                 LayerKind::Depthwise(window) => {
                     convolve(convolution(window, channels(layer.result) / channels(layer.operands[0]))?)
                 }
-                LayerKind::FullyConnected => (vx.vxFullyConnectedLayer)(
-                    parent,
-                    operands[0],
-                    operands[1],
-                    operands[2],
-                    ffi::SATURATE,
-                    ffi::ROUND_TO_NEAREST_EVEN,
-                    result,
-                ),
+                LayerKind::FullyConnected => {
+                    (vx.vxFullyConnectedLayer)(parent, x, operands[1], operands[2], overflow, rounding, result)
+                }
             }
         };
         let call = format!("creating the layer `{}`", graph.values[layer.result].name);
@@ -127,28 +107,21 @@ impl<'a> Builder<'a> {
     }
 
     fn generate(&self, graph: &Graph) -> Result<Vec<u8>> {
-        let [mut inputs, mut outputs] = [&graph.inputs, &graph.outputs]
-            .map(|values| values.iter().map(|value| self.tensors[*value].handle()).collect::<Vec<_>>());
+        let handles = |values: &[usize]| values.iter().map(|value| self.tensors[*value].handle()).collect::<Vec<_>>();
+        let mut inputs = handles(&graph.inputs);
+        let mut outputs = handles(&graph.outputs);
+        let identify = self.vx.vxIdentifyGraphInputsAndOutputs;
+        let graph = self.graph.handle;
         // SAFETY: each array of live tensors is passed with its length.
-        let status = unsafe {
-            (self.vx.vxIdentifyGraphInputsAndOutputs)(
-                self.graph.handle,
-                narrow(inputs.len())?,
-                inputs.as_mut_ptr(),
-                narrow(outputs.len())?,
-                outputs.as_mut_ptr(),
-            )
-        };
-        check("vxIdentifyGraphInputsAndOutputs", status)?;
-
+        check("vxIdentifyGraphInputsAndOutputs", unsafe {
+            identify(graph, narrow(inputs.len())?, inputs.as_mut_ptr(), narrow(outputs.len())?, outputs.as_mut_ptr())
+        })?;
         let mut length = 0;
         // SAFETY: with no buffer, the driver only reports the length.
-        check("vxGenerateNBG", unsafe { (self.vx.vxGenerateNBG)(self.graph.handle, null_mut(), &mut length) })?;
+        unsafe { call!(self.vx, vxGenerateNBG(graph, null_mut(), &mut length)) }?;
         let mut binary = vec![0u8; length];
         // SAFETY: the buffer has the length that the driver asked for.
-        check("vxGenerateNBG", unsafe {
-            (self.vx.vxGenerateNBG)(self.graph.handle, binary.as_mut_ptr().cast(), &mut length)
-        })?;
+        unsafe { call!(self.vx, vxGenerateNBG(graph, binary.as_mut_ptr().cast(), &mut length)) }?;
         if length > binary.len() {
             return Err(Error::Refused(format!("vxGenerateNBG asked for {} bytes and wrote {length}", binary.len())));
         }
@@ -160,16 +133,9 @@ impl<'a> Builder<'a> {
         let tensor = VxTensor::new(self.context, port)?;
         tensor.write(&data.bytes, &port.dense_strides())?;
         for (attribute, value) in [(ffi::TENSOR_LIFETIME, ffi::LIFETIME_STATIC), (ffi::TENSOR_VALUE, 1)] {
+            let from = (&raw const value).cast();
             // SAFETY: the tensor is alive, and both attributes are 32 bits wide.
-            let status = unsafe {
-                (self.vx.vxSetTensorAttribute)(
-                    tensor.handle(),
-                    attribute,
-                    (&raw const value).cast(),
-                    size_of_val(&value),
-                )
-            };
-            check("vxSetTensorAttribute", status)?;
+            unsafe { call!(self.vx, vxSetTensorAttribute(tensor.handle(), attribute, from, size_of_val(&value))) }?;
         }
         Ok(tensor)
     }

@@ -79,8 +79,10 @@ pub unsafe fn query<T: bytemuck::Pod>(function: Query, handle: Handle, attribute
 }
 
 pub fn check(call: &str, status: Status) -> Result<()> {
+    let message = || format!("{call} failed: {} ({status})", ffi::status_name(status));
     match status {
         0 => Ok(()),
-        _ => Err(Error::Refused(format!("{call} failed: {} ({status})", ffi::status_name(status)))),
+        ffi::NO_MEMORY => Err(Error::OutOfMemory(message())),
+        _ => Err(Error::Refused(message())),
     }
 }

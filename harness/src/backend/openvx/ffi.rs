@@ -2,14 +2,15 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::backend::library::Library;
-use crate::device::Result;
+use crate::backend::library::functions;
 
 pub type Handle = *mut c_void;
 pub type Status = i32;
 pub type Enum = i32;
 pub type Release = unsafe extern "C" fn(*mut Handle) -> Status;
 pub type Query = unsafe extern "C" fn(Handle, Enum, *mut c_void, usize) -> Status;
+
+pub const NO_MEMORY: Status = -8;
 
 pub const CONTEXT_VERSION: Enum = 0x80101;
 pub const KERNEL_PARAMETERS: Enum = 0x80400;
@@ -104,82 +105,49 @@ const _: () = {
     assert!(size_of::<PoolingParams>() == 40);
 };
 
-/// Declares a table of functions that are looked up together.
-macro_rules! functions {
-    ($(#[$doc:meta])* $table:ident { $($name:ident: $signature:ty,)* }) => {
-        $(#[$doc])*
-        #[allow(non_snake_case)]
-        pub struct $table {
-            $(pub $name: $signature,)*
-        }
-
-        impl $table {
-            pub fn find(library: Library) -> Result<Self> {
-                Ok(Self {
-                    // SAFETY: each signature is the one in the driver's headers.
-                    $($name: unsafe { library.function(stringify!($name)) }?,)*
-                })
-            }
-        }
-    };
-}
-
 functions! {
     /// What it takes to run a binary graph.
-    Runtime {
-        vxCreateContext: unsafe extern "C" fn() -> Handle,
-        vxCreateGraph: unsafe extern "C" fn(Handle) -> Handle,
-        vxCreateGenericNode: unsafe extern "C" fn(Handle, Handle) -> Handle,
-        vxCreateTensor2: unsafe extern "C" fn(Handle, *const TensorParams, usize) -> Handle,
-        vxImportKernelFromURL: unsafe extern "C" fn(Handle, *const c_char, *const c_char) -> Handle,
-        vxGetKernelParameterByIndex: unsafe extern "C" fn(Handle, u32) -> Handle,
-        vxGetStatus: unsafe extern "C" fn(Handle) -> Status,
-        vxQueryContext: Query,
-        vxQueryKernel: Query,
-        vxQueryParameter: Query,
-        vxQueryHardwareCaps: unsafe extern "C" fn(Handle, *mut c_void, usize) -> Status,
-        vxSetParameterByIndex: unsafe extern "C" fn(Handle, u32, Handle) -> Status,
-        vxVerifyGraph: unsafe extern "C" fn(Handle) -> Status,
-        vxProcessGraph: unsafe extern "C" fn(Handle) -> Status,
-        vxCopyTensorPatch: unsafe extern "C" fn(
+    struct Runtime {
+        vxCreateContext: fn() -> Handle;
+        vxCreateGraph: fn(Handle) -> Handle;
+        vxCreateGenericNode: fn(Handle, Handle) -> Handle;
+        vxCreateTensor2: fn(Handle, *const TensorParams, usize) -> Handle;
+        vxImportKernelFromURL: fn(Handle, *const c_char, *const c_char) -> Handle;
+        vxGetKernelParameterByIndex: fn(Handle, u32) -> Handle;
+        vxGetStatus: fn(Handle) -> Status;
+        vxQueryContext | vxQueryKernel | vxQueryParameter: fn(Handle, Enum, *mut c_void, usize) -> Status;
+        vxQueryHardwareCaps: fn(Handle, *mut c_void, usize) -> Status;
+        vxSetParameterByIndex: fn(Handle, u32, Handle) -> Status;
+        vxVerifyGraph: fn(Handle) -> Status;
+        vxProcessGraph: fn(Handle) -> Status;
+        vxCopyTensorPatch: fn(
             Handle, usize, *const usize, *const usize, *const usize, *mut c_void, Enum, Enum,
-        ) -> Status,
-        vxReleaseContext: Release,
-        vxReleaseGraph: Release,
-        vxReleaseKernel: Release,
-        vxReleaseNode: Release,
-        vxReleaseParameter: Release,
-        vxReleaseTensor: Release,
-    }
-}
+        ) -> Status;
+        vxReleaseContext | vxReleaseGraph | vxReleaseKernel: fn(*mut Handle) -> Status;
+        vxReleaseNode | vxReleaseParameter | vxReleaseTensor: fn(*mut Handle) -> Status;
+    };
 
-functions! {
     /// New in OpenVX 1.3.
-    MetaFormats {
-        vxQueryMetaFormatAttribute: Query,
-    }
-}
+    struct MetaFormats {
+        vxQueryMetaFormatAttribute: fn(Handle, Enum, *mut c_void, usize) -> Status;
+    };
 
-functions! {
     /// What it takes to build a graph and compile it to a binary one.
-    Compiler {
-        vxCreateScalar: unsafe extern "C" fn(Handle, Enum, *const c_void) -> Handle,
-        vxCreateVirtualTensor2: unsafe extern "C" fn(Handle, *const TensorParams, usize) -> Handle,
-        vxSetTensorAttribute: unsafe extern "C" fn(Handle, Enum, *const c_void, usize) -> Status,
-        vxTensorAddNode: unsafe extern "C" fn(Handle, Handle, Handle, Enum, Handle) -> Handle,
-        vxTensorSubtractNode: unsafe extern "C" fn(Handle, Handle, Handle, Enum, Handle) -> Handle,
-        vxTensorMultiplyNode: unsafe extern "C" fn(Handle, Handle, Handle, Handle, Enum, Enum, Handle) -> Handle,
-        vxActivationLayer: unsafe extern "C" fn(Handle, Handle, Enum, f32, f32, Handle) -> Handle,
-        vxSoftmaxLayer: unsafe extern "C" fn(Handle, Handle, Handle) -> Handle,
-        vxPoolingLayer2: unsafe extern "C" fn(Handle, Handle, *const PoolingParams, usize, Handle) -> Handle,
-        vxConvolutionLayer: unsafe extern "C" fn(
-            Handle, Handle, Handle, Handle, *const ConvolutionParams, usize, Handle,
-        ) -> Handle,
-        vxFullyConnectedLayer: unsafe extern "C" fn(Handle, Handle, Handle, Handle, Enum, Enum, Handle) -> Handle,
-        vxIdentifyGraphInputsAndOutputs: unsafe extern "C" fn(Handle, u32, *mut Handle, u32, *mut Handle) -> Status,
-        vxGenerateNBG: unsafe extern "C" fn(Handle, *mut c_void, *mut usize) -> Status,
-        vxReleaseScalar: Release,
-    }
+    struct Compiler {
+        vxCreateScalar: fn(Handle, Enum, *const c_void) -> Handle;
+        vxCreateVirtualTensor2: fn(Handle, *const TensorParams, usize) -> Handle;
+        vxSetTensorAttribute: fn(Handle, Enum, *const c_void, usize) -> Status;
+        vxTensorAddNode | vxTensorSubtractNode: fn(Handle, Handle, Handle, Enum, Handle) -> Handle;
+        vxTensorMultiplyNode: fn(Handle, Handle, Handle, Handle, Enum, Enum, Handle) -> Handle;
+        vxActivationLayer: fn(Handle, Handle, Enum, f32, f32, Handle) -> Handle;
+        vxSoftmaxLayer: fn(Handle, Handle, Handle) -> Handle;
+        vxPoolingLayer2: fn(Handle, Handle, *const PoolingParams, usize, Handle) -> Handle;
+        vxConvolutionLayer: fn(Handle, Handle, Handle, Handle, *const ConvolutionParams, usize, Handle) -> Handle;
+        vxFullyConnectedLayer: fn(Handle, Handle, Handle, Handle, Enum, Enum, Handle) -> Handle;
+        vxIdentifyGraphInputsAndOutputs: fn(Handle, u32, *mut Handle, u32, *mut Handle) -> Status;
+        vxGenerateNBG: fn(Handle, *mut c_void, *mut usize) -> Status;
+        vxReleaseScalar: fn(*mut Handle) -> Status;
+    };
 }
 
 pub fn status_name(status: Status) -> &'static str {
@@ -191,7 +159,7 @@ pub fn status_name(status: Status) -> &'static str {
         -5 => "VX_ERROR_NOT_ALLOCATED",
         -6 => "VX_ERROR_NOT_COMPATIBLE",
         -7 => "VX_ERROR_NO_RESOURCES",
-        -8 => "VX_ERROR_NO_MEMORY",
+        NO_MEMORY => "VX_ERROR_NO_MEMORY",
         -9 => "VX_ERROR_OPTIMIZED_AWAY",
         -10 => "VX_ERROR_INVALID_PARAMETERS",
         -11 => "VX_ERROR_INVALID_MODULE",

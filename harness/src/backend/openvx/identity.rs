@@ -1,10 +1,11 @@
 //! Which chip this is, which build of the driver, and whether the chip is simulated.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::context::{Context, check, query};
 use super::ffi;
+use crate::backend::library::loaded_file;
 use crate::device::network::Chip;
 use crate::device::{DeviceInfo, Error, Nature, Result};
 
@@ -33,7 +34,8 @@ impl Identity {
             )));
         }
         // The context's own name and version are the same in every build.
-        let build = ["libGAL.", "libOpenVX."].into_iter().find_map(|name| build_in(&fs::read(loaded(name)?).ok()?));
+        let build =
+            ["libGAL.", "libOpenVX."].into_iter().find_map(|name| build_in(&fs::read(loaded_file(name)?).ok()?));
         // SAFETY: the context is alive.
         let openvx = unsafe { query(context.vx.vxQueryContext, context.handle, ffi::CONTEXT_VERSION) }?;
         Ok(Self { chip, simulated, build, openvx })
@@ -89,15 +91,7 @@ fn ask_chip(context: &Context) -> Result<Chip> {
 }
 
 fn is_simulator() -> bool {
-    loaded("libEmulator.").is_some()
-}
-
-/// The file of a library in this process, by the start of its name.
-fn loaded(prefix: &str) -> Option<PathBuf> {
-    let maps = fs::read("/proc/self/maps").ok()?;
-    let maps = String::from_utf8_lossy(&maps);
-    let mut files = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
-    files.find(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))).map(Into::into)
+    loaded_file("libEmulator.").is_some()
 }
 
 /// `$VERSION$6.4.6:769531$` as `6.4.6.769531`.

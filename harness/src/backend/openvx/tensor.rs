@@ -74,23 +74,16 @@ impl<'a> VxTensor<'a> {
         assert!(
             size + shape.iter().zip(strides).map(|(extent, stride)| (extent - 1) * stride).sum::<usize>() <= length
         );
-        let [end, strides] = [shape, strides].map(|values: &[usize]| values.iter().rev().copied().collect::<Vec<_>>());
-        let start = vec![0; end.len()];
+        let rank = shape.len();
+        let start = vec![0; rank];
+        let end: Vec<_> = shape.iter().rev().copied().collect();
+        let strides: Vec<_> = strides.iter().rev().copied().collect();
+        let copy = self.context.vx.vxCopyTensorPatch;
         // SAFETY: the three arrays have the tensor's rank, and the host buffer covers the last
         // element. The driver writes to it only for `read`, which borrows it mutably.
-        let status = unsafe {
-            (self.context.vx.vxCopyTensorPatch)(
-                self.handle(),
-                end.len(),
-                start.as_ptr(),
-                end.as_ptr(),
-                strides.as_ptr(),
-                host,
-                usage,
-                ffi::MEMORY_HOST,
-            )
-        };
-        check("vxCopyTensorPatch", status)
+        check("vxCopyTensorPatch", unsafe {
+            copy(self.handle(), rank, start.as_ptr(), end.as_ptr(), strides.as_ptr(), host, usage, ffi::MEMORY_HOST)
+        })
     }
 }
 

@@ -1,12 +1,12 @@
-//! libcufile's types and functions. cudarc's own loader misses `libcufile.so.0`.
+//! libcufile's types and functions.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_int, c_uint};
 use std::io;
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::super::context::check_code;
-use crate::backend::library::Library;
+use crate::backend::cuda::driver;
+use crate::backend::library::{Library, Opaque, call, functions};
 use crate::device::{Error, Result};
 
 pub const MEMORY_ALREADY_REGISTERED: c_int = 5023;
@@ -48,19 +48,12 @@ pub struct Status {
     cuda: c_uint,
 }
 
-impl Status {
-    pub fn check(self, call: &str) -> Result<()> {
-        if self.code == CUDA_DRIVER_ERROR {
-            check_code(call, self.cuda)?;
-        }
-        if self.code == 0 { Ok(()) } else { Err(Error::Refused(format!("{call} failed: {}", code_name(self.code)))) }
+pub fn check(call: &str, Status { code, cuda }: Status) -> Result<()> {
+    if code == CUDA_DRIVER_ERROR {
+        driver::check(call, cuda)?;
     }
+    if code == 0 { Ok(()) } else { Err(Error::Refused(format!("{call} failed: {}", code_name(code)))) }
 }
-
-/// A handle of a file or of a batch.
-#[repr(transparent)]
-#[derive(Clone, Copy, Default)]
-pub struct Opaque(usize);
 
 #[repr(C)]
 pub struct Descriptor {
@@ -107,34 +100,44 @@ pub struct BatchEvent {
     pub result: isize,
 }
 
-pub type Plain = unsafe extern "C" fn() -> Status;
-pub type RegisterFile = unsafe extern "C" fn(*mut Opaque, *mut Descriptor) -> Status;
-pub type Release = unsafe extern "C" fn(Opaque);
-pub type RegisterBuffer = unsafe extern "C" fn(CUdeviceptr, usize, c_int) -> Status;
-pub type DeregisterBuffer = unsafe extern "C" fn(CUdeviceptr) -> Status;
-pub type Blocking = unsafe extern "C" fn(Opaque, CUdeviceptr, usize, usize, usize) -> isize;
-pub type BatchSetUp = unsafe extern "C" fn(*mut Opaque, c_uint) -> Status;
-pub type BatchSubmit = unsafe extern "C" fn(Opaque, c_uint, *mut BatchEntry, c_uint) -> Status;
-pub type BatchStatus =
-    unsafe extern "C" fn(Opaque, c_uint, *mut c_uint, *mut BatchEvent, *mut libc::timespec) -> Status;
-pub type Queued =
-    unsafe extern "C" fn(Opaque, CUdeviceptr, *mut usize, *mut usize, *mut usize, *mut isize, CUstream) -> Status;
-pub type RegisterStream = unsafe extern "C" fn(CUstream, c_uint) -> Status;
-pub type DeregisterStream = unsafe extern "C" fn(CUstream) -> Status;
-pub type Query = unsafe extern "C" fn(*mut c_void) -> Status;
-
-/// Loading does nothing yet. Opening the driver without a working CUDA hangs in release 1.20.
-pub fn library() -> Result<Library> {
-    let remedy = "install the CUDA toolkit's cuFile, or add its folder to LD_LIBRARY_PATH";
-    Library::open(&["libcufile.so.0", "libcufile.so"], remedy)
+functions! {
+    /// Batches, streams and statistics each came in a later release than the blocking calls.
+    struct Functions optional {
+        cuFileGetVersion: fn(*mut c_int) -> Status;
+        cuFileDriverOpen | cuFileDriverClose | cuFileDriverClose_v2: fn() -> Status;
+        cuFileHandleRegister: fn(*mut Opaque, *mut Descriptor) -> Status;
+        cuFileHandleDeregister | cuFileBatchIODestroy: fn(Opaque) -> ();
+        cuFileBufRegister: fn(CUdeviceptr, usize, c_int) -> Status;
+        cuFileBufDeregister: fn(CUdeviceptr) -> Status;
+        cuFileRead | cuFileWrite: fn(Opaque, CUdeviceptr, usize, usize, usize) -> isize;
+        cuFileBatchIOSetUp: fn(*mut Opaque, c_uint) -> Status;
+        cuFileBatchIOSubmit: fn(Opaque, c_uint, *mut BatchEntry, c_uint) -> Status;
+        cuFileBatchIOGetStatus: fn(Opaque, c_uint, *mut c_uint, *mut BatchEvent, *mut libc::timespec) -> Status;
+        cuFileStreamRegister: fn(CUstream, c_uint) -> Status;
+        cuFileStreamDeregister: fn(CUstream) -> Status;
+        cuFileReadAsync | cuFileWriteAsync: fn(
+            Opaque, CUdeviceptr, *mut usize, *mut usize, *mut usize, *mut isize, CUstream,
+        ) -> Status;
+        cuFileSetStatsLevel: fn(c_int) -> Status;
+        cuFileStatsStart: fn() -> Status;
+        cuFileGetStatsL3: fn(*mut u64) -> Status;
+    };
 }
 
-/// Major and minor.
-pub fn version(library: Library) -> Result<(c_int, c_int)> {
-    let mut version: c_int = 0;
-    // SAFETY: this is the declared type, and the call writes one integer.
-    unsafe { library.function::<Query>("cuFileGetVersion")?((&raw mut version).cast()) }.check("cuFileGetVersion")?;
-    Ok((version / 1000, version % 1000 / 10))
+impl Functions {
+    /// Loading does nothing yet. Opening the driver without a working CUDA hangs in release 1.20.
+    pub fn load() -> Result<Self> {
+        let remedy = "install the CUDA toolkit's cuFile, or add its folder to LD_LIBRARY_PATH";
+        Self::find(Library::open(&["libcufile.so.0", "libcufile.so"], remedy)?)
+    }
+
+    /// Major and minor.
+    pub fn version(&self) -> Result<(c_int, c_int)> {
+        let mut version = 0;
+        // SAFETY: the call writes one integer.
+        unsafe { call!(self, cuFileGetVersion?(&mut version)) }?;
+        Ok((version / 1000, version % 1000 / 10))
+    }
 }
 
 #[cfg(test)]

@@ -13,23 +13,24 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use abi::{Descriptor, Opaque, Status, code_name};
+use abi::{Descriptor, Functions, Status, check, code_name};
 use cudarc::driver::sys::CUdeviceptr;
 pub use log::divert as divert_log;
 
 use super::context::Context;
-use super::describe::{record_library, uuid_bytes};
+use super::describe::uuid_bytes;
 use super::memory::address;
-use crate::backend::library::Library;
-use crate::device::memory::{Buffer, own};
+use crate::backend::describe::record_library;
+use crate::backend::library::{Opaque, call};
+use crate::device::memory::{Buffer, Memory, own};
 use crate::device::storage::{Access, Again, Handle, Moved, Registration, Request, Routes, Storage, Submission};
 use crate::device::{DeviceInfo, Error, Result};
 
 const KERNEL_MODULE: &str = "/proc/driver/nvidia-fs";
 
 pub fn describe(device: &mut DeviceInfo) {
-    let version = abi::library().and_then(abi::version).map(|(major, minor)| format!("{major}.{minor}"));
-    record_library(device, "cufile", version);
+    let version = Functions::load().and_then(|functions| functions.version());
+    record_library(device, "cufile", version.map(|(major, minor)| Some(format!("{major}.{minor}"))));
     if device.has("cufile") && Path::new(KERNEL_MODULE).exists() {
         device.capabilities.insert("direct".into());
         let version = std::fs::read_to_string("/sys/module/nvidia_fs/version").ok();
@@ -41,7 +42,7 @@ pub fn describe(device: &mut DeviceInfo) {
 
 pub struct CuFile {
     context: Arc<Context>,
-    library: Library,
+    functions: Functions,
     uuid: [u8; 16],
     /// Counts requests where cuFile announced that the whole process runs in compatibility mode.
     announced: Option<AtomicU64>,
@@ -49,7 +50,7 @@ pub struct CuFile {
 
 struct Registered {
     handle: Opaque,
-    deregister: abi::Release,
+    deregister: unsafe extern "C" fn(Opaque),
     file: File,
 }
 
@@ -62,12 +63,17 @@ impl Drop for Registered {
     }
 }
 
-struct RegisteredBuffer(CUdeviceptr, abi::DeregisterBuffer);
+struct RegisteredBuffer {
+    address: CUdeviceptr,
+    deregister: unsafe extern "C" fn(CUdeviceptr) -> Status,
+    /// Keeps the memory allocated for as long as cuFile knows of it.
+    _view: Box<dyn Buffer>,
+}
 
 impl Drop for RegisteredBuffer {
     fn drop(&mut self) {
         // SAFETY: the address is registered, and its transfers have finished.
-        unsafe { self.1(self.0) };
+        unsafe { (self.deregister)(self.address) };
     }
 }
 
@@ -82,74 +88,64 @@ impl CuFile {
     /// The context shows that CUDA works, without which cuFile may hang.
     pub fn start(context: &Arc<Context>) -> Result<Self> {
         context.bind()?;
-        let library = abi::library()?;
-        // SAFETY: this is the declared type.
-        let status = unsafe { library.function::<abi::Plain>("cuFileDriverOpen")?() };
+        let functions = Functions::load()?;
+        // SAFETY: the call takes nothing.
+        let opened = unsafe { call!(functions, cuFileDriverOpen?()) };
         let logged = log::lines();
-        status.check("cuFileDriverOpen").map_err(|error| Error::Refused(format!("{error}{}", log::errors(&logged))))?;
-        routes::start(library);
+        opened.map_err(|error| Error::Refused(format!("{error}{}", log::errors(&logged))))?;
+        routes::start(&functions);
         let announced = logged.iter().any(|line| line.contains("running in compatible mode")).then(AtomicU64::default);
-        Ok(Self { context: context.clone(), library, uuid: uuid_bytes(context.device)?, announced })
+        Ok(Self { context: context.clone(), functions, uuid: uuid_bytes(context.device)?, announced })
     }
 
     fn register_file(&self, file: &File) -> Result<(Opaque, Status)> {
         let mut handle = Opaque::default();
         let mut descriptor = Descriptor::of(file.as_raw_fd());
         self.context.bind()?;
-        // SAFETY: this is the declared type, and the call writes one handle.
-        let status = unsafe {
-            self.library.function::<abi::RegisterFile>("cuFileHandleRegister")?(&mut handle, &mut descriptor)
-        };
+        // SAFETY: the call writes one handle.
+        let status = unsafe { self.functions.cuFileHandleRegister.clone()?(&mut handle, &mut descriptor) };
         Ok((handle, status))
     }
 
     fn register_buffer(&self, buffer: &dyn Buffer) -> Result<Status> {
         self.context.bind()?;
-        // SAFETY: this is the declared type, and the range is the buffer's own.
-        Ok(unsafe {
-            self.library.function::<abi::RegisterBuffer>("cuFileBufRegister")?(address(buffer)?, buffer.size(), 0)
-        })
+        // SAFETY: the range is the buffer's own.
+        Ok(unsafe { self.functions.cuFileBufRegister.clone()?(address(buffer)?, buffer.size(), 0) })
     }
 }
 
 /// Left to the end of the process, closing calls into a CUDA that is already gone.
 impl Drop for CuFile {
     fn drop(&mut self) {
-        // SAFETY: both names have this type, and no handle is left.
-        unsafe {
-            let close = |name| self.library.function::<abi::Plain>(name);
-            if let Ok(close) = close("cuFileDriverClose_v2").or_else(|_| close("cuFileDriverClose")) {
-                close();
-            }
+        if let Ok(close) = self.functions.cuFileDriverClose_v2.as_ref().or(self.functions.cuFileDriverClose.as_ref()) {
+            // SAFETY: no handle is left.
+            unsafe { close() };
         }
     }
 }
 
 impl Storage for CuFile {
     fn open(&self, path: &Path, access: Access) -> Result<Box<dyn Handle>> {
-        // SAFETY: this is the declared type.
-        let deregister = unsafe { self.library.function::<abi::Release>("cuFileHandleDeregister") }?;
+        let deregister = self.functions.cuFileHandleDeregister.clone()?;
         let file = access.open(path)?;
         let (handle, status) = self.register_file(&file)?;
-        match status.check("cuFileHandleRegister") {
-            Err(Error::Refused(why)) => {
+        match check("cuFileHandleRegister", status) {
+            Err(Error::Refused(why) | Error::OutOfMemory(why)) => {
                 let lines = log::lines();
                 let kind = log::file_system(&file).unwrap_or_else(|| "of unknown type".into());
                 let diagnosis = log::diagnosis(&kind, &lines.concat());
-                Err(Error::Setup(format!(
-                    "cuFile refuses the scratch folder: {diagnosis}\n  {why}{}",
-                    log::errors(&lines)
-                )))
+                let logged = log::errors(&lines);
+                Err(Error::Setup(format!("cuFile refuses the scratch folder: {diagnosis}\n  {why}{logged}")))
             }
             registered => registered.map(|()| Box::new(Registered { handle, deregister, file }) as _),
         }
     }
 
     fn register(&self, buffer: &dyn Buffer) -> Result<Registration> {
-        // SAFETY: this is the declared type.
-        let deregister = unsafe { self.library.function::<abi::DeregisterBuffer>("cuFileBufDeregister") }?;
-        self.register_buffer(buffer)?.check("cuFileBufRegister")?;
-        Ok(Box::new(RegisteredBuffer(address(buffer)?, deregister)))
+        let deregister = self.functions.cuFileBufDeregister.clone()?;
+        let view = self.context.view(buffer, 0, buffer.size())?;
+        check("cuFileBufRegister", self.register_buffer(buffer)?)?;
+        Ok(Box::new(RegisteredBuffer { address: address(buffer)?, deregister, _view: view }))
     }
 
     fn submit(&self, submission: Submission, requests: &[Request]) -> Result<Vec<Moved>> {
@@ -157,14 +153,14 @@ impl Storage for CuFile {
         self.announced.iter().for_each(|count| _ = count.fetch_add(1, Relaxed));
         // No wait for the device follows: the data must be there when cuFile says so.
         match submission {
-            Submission::Sync => requests.iter().map(|request| submit::blocking(self.library, request)).collect(),
-            Submission::Batch => submit::batch(self.library, requests),
-            Submission::Stream => submit::stream(self.library, requests),
+            Submission::Sync => requests.iter().map(|request| submit::blocking(&self.functions, request)).collect(),
+            Submission::Batch => submit::batch(&self.functions, requests),
+            Submission::Stream => submit::stream(&self.functions, requests),
         }
     }
 
     fn routes(&self) -> Routes {
-        let mut routes = routes::count(self.library, self.uuid).unwrap_or_default();
+        let mut routes = routes::count(&self.functions, self.uuid).unwrap_or_default();
         // The statistics outrank the announcement, which is about nvidia-fs alone.
         if let Some(count) = self.announced.as_ref().filter(|_| routes.direct == 0) {
             routes.compatibility += count.load(Relaxed);

@@ -1,9 +1,7 @@
 //! Tells the direct path from compatibility mode, by cuFile's own statistics.
 
-use std::ffi::c_int;
-
-use super::abi::{Plain, Query, Status, version};
-use crate::backend::library::Library;
+use super::abi::{Functions, check};
+use crate::backend::library::call;
 use crate::device::storage::Routes;
 
 /// In 64-bit words from the UUID that starts a GPU's record: reads and writes by peer-to-peer DMA and by nvidia-fs.
@@ -13,26 +11,22 @@ const POSIX: [usize; 2] = [9, 22];
 const BATCH_POSIX: usize = 34;
 
 /// Releases before 1.15 have no statistics.
-pub fn start(library: Library) {
-    // SAFETY: these are the declared types.
+pub fn start(cufile: &Functions) {
+    // SAFETY: the calls take no pointer.
     unsafe {
-        if let Ok(set_level) = library.function::<unsafe extern "C" fn(c_int) -> Status>("cuFileSetStatsLevel") {
-            set_level(3);
-        }
-        if let Ok(start) = library.function::<Plain>("cuFileStatsStart") {
-            start();
-        }
+        let _ = call!(cufile, cuFileSetStatsLevel?(3));
+        let _ = call!(cufile, cuFileStatsStart?());
     }
 }
 
 /// `None` for a release whose records are not known: a guess could pass the fallback as direct.
-pub fn count(library: Library, uuid: [u8; 16]) -> Option<Routes> {
-    version(library).ok().filter(|version| ((1, 15)..=(1, 20)).contains(version))?;
+pub fn count(cufile: &Functions, uuid: [u8; 16]) -> Option<Routes> {
+    cufile.version().ok().filter(|version| ((1, 15)..=(1, 20)).contains(version))?;
     // The call takes no size, and the structure has grown before.
     let mut words = vec![0u64; 2048];
-    // SAFETY: this is the declared type, and the room is three times what the call fills.
-    let status = unsafe { library.function::<Query>("cuFileGetStatsL3").ok()?(words.as_mut_ptr().cast()) };
-    tally(&words, uuid).filter(|_| status.code == 0)
+    // SAFETY: the room is three times what the call fills.
+    unsafe { call!(cufile, cuFileGetStatsL3?(words.as_mut_ptr())) }.ok()?;
+    tally(&words, uuid)
 }
 
 /// What comes before the records differs between releases, so the device's is found by its UUID.
@@ -53,7 +47,9 @@ mod tests {
         words[160..162].fill(u64::MAX);
         let nvidia_fs_reads = 64 / 8;
         let posix_writes = 176 / 8;
-        (words[129 + nvidia_fs_reads], words[160 + nvidia_fs_reads], words[160 + posix_writes]) = (100, 3, 5);
+        words[129 + nvidia_fs_reads] = 100;
+        words[160 + nvidia_fs_reads] = 3;
+        words[160 + posix_writes] = 5;
         assert_eq!(tally(&words, [0xff; 16]), Some(Routes { direct: 3, compatibility: 5, bounce_buffer: 0 }));
         assert_eq!(tally(&words, [1; 16]), None);
     }

@@ -3,13 +3,13 @@
 use std::ffi::c_uint;
 use std::{io, ptr};
 
-use cudarc::driver::sys::{self, CUdeviceptr, CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUdeviceptr, CUstream_flags};
 
-use super::super::context::check;
-use super::super::memory::address;
-use super::abi::{BatchEntry, BatchEvent, Opaque, moved};
+use super::abi::{BatchEntry, BatchEvent, Functions, check, moved};
 use super::{Registered, abi};
-use crate::backend::library::Library;
+use crate::backend::cuda::driver::cu;
+use crate::backend::cuda::memory::address;
+use crate::backend::library::{Opaque, call};
 use crate::device::memory::{own, within};
 use crate::device::storage::{Direction, Moved, Request};
 use crate::device::{Error, Result};
@@ -25,18 +25,16 @@ fn ends(request: &Request) -> Result<(Opaque, CUdeviceptr)> {
     Ok((own::<Registered>(request.file)?.handle, base))
 }
 
-pub fn blocking(library: Library, request: &Request) -> Result<Moved> {
+pub fn blocking(cufile: &Functions, request: &Request) -> Result<Moved> {
     let (file, base) = ends(request)?;
-    let name = if request.direction == Direction::Read { "cuFileRead" } else { "cuFileWrite" };
-    // SAFETY: this is the declared type, and the range lies in the buffer.
-    let result = unsafe {
-        library.function::<abi::Blocking>(name)?(file, base, request.size, request.file_offset, buffer_offset(request))
-    };
+    let transfer = if request.direction == Direction::Read { &cufile.cuFileRead } else { &cufile.cuFileWrite };
+    // SAFETY: the range lies in the buffer.
+    let result = unsafe { transfer.clone()?(file, base, request.size, request.file_offset, buffer_offset(request)) };
     Ok(if result == -1 { Err(io::Error::last_os_error()) } else { moved(result) })
 }
 
 /// After an error the batch is left alone, since entries may be in flight. The worker is replaced then.
-pub fn batch(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
+pub fn batch(cufile: &Functions, requests: &[Request]) -> Result<Vec<Moved>> {
     let entry = |(cookie, request): (usize, &Request)| {
         let Request { file_offset, size, .. } = *request;
         let (file, base) = ends(request)?;
@@ -48,21 +46,19 @@ pub fn batch(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
     let mut batch = Opaque::default();
     let count = entries.len() as c_uint;
     let mut answers: Vec<Option<Moved>> = requests.iter().map(|_| None).collect();
-    // SAFETY: these are the declared types, every range lies in its buffer, and both lists have `count` items.
+    // SAFETY: every range lies in its buffer, and both lists have `count` items.
     unsafe {
-        library.function::<abi::BatchSetUp>("cuFileBatchIOSetUp")?(&mut batch, count).check("cuFileBatchIOSetUp")?;
-        let submit = library.function::<abi::BatchSubmit>("cuFileBatchIOSubmit")?;
-        submit(batch, count, entries.as_mut_ptr(), 0).check("cuFileBatchIOSubmit")?;
-        let status = library.function::<abi::BatchStatus>("cuFileBatchIOGetStatus")?;
+        call!(cufile, cuFileBatchIOSetUp?(&mut batch, count))?;
+        call!(cufile, cuFileBatchIOSubmit?(batch, count, entries.as_mut_ptr(), 0))?;
         // A batch that never ends is the supervisor's to time out.
         while answers.iter().any(Option::is_none) {
             let mut events = vec![BatchEvent::default(); entries.len()];
             let mut ready = count;
             let mut patience = libc::timespec { tv_sec: 1, tv_nsec: 0 };
-            status(batch, 1, &mut ready, events.as_mut_ptr(), &mut patience).check("cuFileBatchIOGetStatus")?;
+            call!(cufile, cuFileBatchIOGetStatus?(batch, 1, &mut ready, events.as_mut_ptr(), &mut patience))?;
             events.iter().take(ready as usize).try_for_each(|event| record(event, &mut answers))?;
         }
-        library.function::<abi::Release>("cuFileBatchIODestroy")?(batch);
+        cufile.cuFileBatchIODestroy.clone()?(batch);
     }
     Ok(answers.into_iter().flatten().collect())
 }
@@ -87,7 +83,7 @@ struct Slot {
     result: isize,
 }
 
-pub fn stream(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
+pub fn stream(cufile: &Functions, requests: &[Request]) -> Result<Vec<Moved>> {
     const UNANSWERED: isize = isize::MIN;
     let slot = |request: &Request| Slot {
         size: request.size,
@@ -97,21 +93,24 @@ pub fn stream(library: Library, requests: &[Request]) -> Result<Vec<Moved>> {
     };
     // Never freed after an error, when the stream may still use them.
     let mut slots = std::mem::ManuallyDrop::new(requests.iter().map(slot).collect::<Vec<_>>());
-    let (mut stream, first): (CUstream, _) = (ptr::null_mut(), slots.as_mut_ptr());
-    // SAFETY: these are the declared types, every range lies in its buffer, and the slots outlive the stream.
+    let mut stream = ptr::null_mut();
+    let first = slots.as_mut_ptr();
+    // SAFETY: every range lies in its buffer, and the slots outlive the stream.
     unsafe {
-        check("cuStreamCreate", sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint))?;
-        library.function::<abi::RegisterStream>("cuFileStreamRegister")?(stream, 0).check("cuFileStreamRegister")?;
+        cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint))?;
+        call!(cufile, cuFileStreamRegister?(stream, 0))?;
         for (index, request) in requests.iter().enumerate() {
-            let name = if request.direction == Direction::Read { "cuFileReadAsync" } else { "cuFileWriteAsync" };
+            let (name, enqueue) = match request.direction {
+                Direction::Read => ("cuFileReadAsync", &cufile.cuFileReadAsync),
+                Direction::Write => ("cuFileWriteAsync", &cufile.cuFileWriteAsync),
+            };
             let (file, base) = ends(request)?;
             let Slot { size, file_offset, buffer_offset, result } = &mut *first.add(index);
-            library.function::<abi::Queued>(name)?(file, base, size, file_offset, buffer_offset, result, stream)
-                .check(name)?;
+            check(name, enqueue.clone()?(file, base, size, file_offset, buffer_offset, result, stream))?;
         }
-        check("cuStreamSynchronize", sys::cuStreamSynchronize(stream))?;
-        library.function::<abi::DeregisterStream>("cuFileStreamDeregister")?(stream).check("cuFileStreamDeregister")?;
-        check("cuStreamDestroy", sys::cuStreamDestroy_v2(stream))?;
+        cu!(cuStreamSynchronize(stream))?;
+        call!(cufile, cuFileStreamDeregister?(stream))?;
+        cu!(cuStreamDestroy_v2(stream))?;
     }
     let answer = |slot: Slot| match slot.result {
         UNANSWERED => Err(io::Error::other("the stream finished, and no count was stored")),

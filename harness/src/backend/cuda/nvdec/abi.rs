@@ -4,8 +4,7 @@ use std::ffi::{c_int, c_ulong, c_void};
 
 use bytemuck::Zeroable;
 
-use crate::backend::library::Library;
-use crate::device::Result;
+use crate::backend::library::{Opaque, functions};
 
 pub const CODEC_H264: u32 = 4;
 pub const CODEC_HEVC: u32 = 8;
@@ -26,8 +25,6 @@ pub const STATUS_IN_PROGRESS: u32 = 1;
 pub const STATUS_SUCCESS: u32 = 2;
 pub const STATUS_ERROR: u32 = 8;
 pub const STATUS_CONCEALED: u32 = 9;
-
-pub type Handle = *mut c_void;
 
 /// CUVIDDECODECAPS
 #[repr(C)]
@@ -92,7 +89,7 @@ pub struct MapParameters {
     pub top_field_first: c_int,
     pub unpaired_field: c_int,
     pub raw: [u64; 5],
-    pub stream: Handle,
+    pub stream: *mut c_void,
     pub unused: [u64; 25],
 }
 
@@ -170,37 +167,17 @@ const _: () = {
     assert!(size_of::<ParserParameters>() == 136 && offset_of!(ParserParameters, user_data) == 40);
 };
 
-pub struct Cuvid {
-    pub get_decoder_caps: unsafe extern "C" fn(*mut Caps) -> u32,
-    pub create_parser: unsafe extern "C" fn(*mut Handle, *mut ParserParameters) -> u32,
-    pub parse: unsafe extern "C" fn(Handle, *mut SourcePacket) -> u32,
-    pub destroy_parser: unsafe extern "C" fn(Handle) -> u32,
-    pub create_decoder: unsafe extern "C" fn(*mut Handle, *mut CreateInfo) -> u32,
-    pub decode_picture: unsafe extern "C" fn(Handle, *mut PictureParameters) -> u32,
-    pub get_decode_status: unsafe extern "C" fn(Handle, c_int, *mut DecodeStatus) -> u32,
-    pub map_frame: unsafe extern "C" fn(Handle, c_int, *mut u64, *mut u32, *mut MapParameters) -> u32,
-    pub unmap_frame: unsafe extern "C" fn(Handle, u64) -> u32,
-    pub destroy_decoder: unsafe extern "C" fn(Handle) -> u32,
-}
-
-impl Cuvid {
-    pub fn load() -> Result<Self> {
-        let remedy = "it comes with NVIDIA's driver; in a container, add `video` to NVIDIA_DRIVER_CAPABILITIES";
-        let library = Library::open(&["libnvcuvid.so.1"], remedy)?;
-        // SAFETY: each signature is the one in the SDK's header.
-        unsafe {
-            Ok(Self {
-                get_decoder_caps: library.function("cuvidGetDecoderCaps")?,
-                create_parser: library.function("cuvidCreateVideoParser")?,
-                parse: library.function("cuvidParseVideoData")?,
-                destroy_parser: library.function("cuvidDestroyVideoParser")?,
-                create_decoder: library.function("cuvidCreateDecoder")?,
-                decode_picture: library.function("cuvidDecodePicture")?,
-                get_decode_status: library.function("cuvidGetDecodeStatus")?,
-                map_frame: library.function("cuvidMapVideoFrame64")?,
-                unmap_frame: library.function("cuvidUnmapVideoFrame64")?,
-                destroy_decoder: library.function("cuvidDestroyDecoder")?,
-            })
-        }
-    }
+functions! {
+    /// They return the CUDA driver's statuses.
+    struct Cuvid {
+        cuvidGetDecoderCaps: fn(*mut Caps) -> u32;
+        cuvidCreateVideoParser: fn(*mut Opaque, *mut ParserParameters) -> u32;
+        cuvidParseVideoData: fn(Opaque, *mut SourcePacket) -> u32;
+        cuvidCreateDecoder: fn(*mut Opaque, *mut CreateInfo) -> u32;
+        cuvidDecodePicture: fn(Opaque, *mut PictureParameters) -> u32;
+        cuvidGetDecodeStatus: fn(Opaque, c_int, *mut DecodeStatus) -> u32;
+        cuvidMapVideoFrame64: fn(Opaque, c_int, *mut u64, *mut u32, *mut MapParameters) -> u32;
+        cuvidUnmapVideoFrame64: fn(Opaque, u64) -> u32;
+        cuvidDestroyVideoParser | cuvidDestroyDecoder: fn(Opaque) -> u32;
+    };
 }

@@ -6,9 +6,11 @@ use std::ptr;
 use std::sync::Arc;
 
 use super::abi::{DisplayInfo, Format, ParserParameters, PictureParameters, SourcePacket};
+use super::callback::Ending;
 use super::decoder::{DISPLAY_DELAY, Decoder};
 use super::pinned::PinnedPool;
-use super::{Nvdec, abi, check_code, check_data, codec_number};
+use super::{Nvdec, abi, check, codec_number, rejection};
+use crate::backend::library::{Opaque, call};
 use crate::device::decode::{Channel, DecodeError, Playback, Setup, Sink};
 
 pub(super) struct NvdecChannel<'a> {
@@ -26,13 +28,11 @@ struct Session<'a, 'c> {
     /// Whether the packet being parsed is to be displayed.
     display: bool,
     hidden_surfaces: HashSet<c_int>,
-    /// Set once the stream has ended early, with the error if there was one.
-    ending: Option<Result<(), DecodeError>>,
 }
 
 impl<'a> NvdecChannel<'a> {
     pub fn new(nvdec: &'a Nvdec, setup: &Setup) -> Self {
-        Self { nvdec, setup: setup.clone(), decoder: None, pool: PinnedPool::new(nvdec.context) }
+        Self { nvdec, setup: setup.clone(), decoder: None, pool: PinnedPool::new(nvdec.context.clone()) }
     }
 }
 
@@ -41,12 +41,11 @@ impl Channel for NvdecChannel<'_> {
         self.nvdec.context.bind()?;
         let cuvid = &self.nvdec.cuvid;
         let codec = codec_number(self.setup.codec);
-        let sink = playback.sink;
-        let poison = playback.poison;
-        let hidden_surfaces = HashSet::new();
-        let mut session = Session { channel: self, sink, poison, display: true, hidden_surfaces, ending: None };
-        // The callbacks use it too, so from here on it is reached through this pointer alone.
-        let session = &raw mut session;
+        let Playback { mut packets, sink, poison } = playback;
+        let session = Session { channel: self, sink, poison, display: true, hidden_surfaces: HashSet::new() };
+        let mut state = (session, Ending::default());
+        // The callbacks use it too, so until the parser is destroyed it is reached through this pointer alone.
+        let shared = &raw mut state;
         let mut parameters = ParserParameters {
             codec,
             decode_surfaces: 1,
@@ -54,33 +53,32 @@ impl Channel for NvdecChannel<'_> {
             error_threshold: 100,
             display_delay: DISPLAY_DELAY,
             reserved: [0; 5],
-            user_data: session.cast(),
+            user_data: shared.cast(),
             on_sequence,
             on_picture,
             on_display,
             unused: [0; 8],
         };
-        let mut parser = ptr::null_mut();
+        let mut parser = Opaque::default();
         // SAFETY: both pointers are to live values.
-        let status = unsafe { (cuvid.create_parser)(&mut parser, &mut parameters) };
-        check_code("cuvidCreateVideoParser", status)?;
+        unsafe { call!(cuvid, cuvidCreateVideoParser(&mut parser, &mut parameters)) }?;
+        // Gives the parser's own result if the stream cannot go on.
         let feed = |flags, bytes: &[u8], display| {
             let payload = if bytes.is_empty() { ptr::null() } else { bytes.as_ptr() };
             let mut packet = SourcePacket { flags, size: bytes.len() as c_ulong, payload, timestamp: 0 };
-            // SAFETY: the callbacks run inside `parse`, on this thread, so no use overlaps.
+            // SAFETY: the callbacks run inside the call, on this thread, so no use overlaps.
             unsafe {
-                (*session).display = display;
-                let parsed = check_data("cuvidParseVideoData", (cuvid.parse)(parser, &mut packet));
-                (*session).ending.take().or(parsed.err().map(Err))
+                (*shared).0.display = display;
+                let parsed = call!(cuvid, cuvidParseVideoData(parser, &mut packet)).map_err(rejection);
+                ((*shared).1.has_come() || parsed.is_err()).then_some(parsed)
             }
         };
-        let mut packets = playback.packets;
-        let ending = (&mut packets)
+        let parsed = (&mut packets)
             .find_map(|packet| feed(abi::END_OF_PICTURE, &packet.bytes, packet.display))
             .or_else(|| feed(abi::END_OF_STREAM, &[], true));
         // SAFETY: the parser is ours, and idle.
-        let destroyed = check_code("cuvidDestroyVideoParser", unsafe { (cuvid.destroy_parser)(parser) });
-        ending.unwrap_or(Ok(())).and(destroyed.map_err(Into::into))
+        let destroyed = unsafe { call!(cuvid, cuvidDestroyVideoParser(parser)) };
+        state.1.result().or(parsed).unwrap_or(Ok(())).and(destroyed.map_err(Into::into))
     }
 
     /// Each stream gets a new parser. The decoder and its surfaces stay, as in a player that seeks.
@@ -97,20 +95,17 @@ impl Drop for NvdecChannel<'_> {
 }
 
 impl Session<'_, '_> {
-    /// Runs one callback, for which 0 means failure.
+    /// Runs one callback; see [`Ending::run`].
     ///
     /// # Safety
     /// `user_data` is the pointer that `play` gave to the parser.
-    unsafe fn enter(user_data: *mut c_void, work: impl FnOnce(&mut Session) -> Result<c_int, DecodeError>) -> c_int {
+    unsafe fn enter(
+        user_data: *mut c_void,
+        work: impl FnOnce(&mut Session) -> Result<Option<c_int>, DecodeError>,
+    ) -> c_int {
         // SAFETY: `play` is waiting inside the parser, and holds no reference to the session.
-        let session = unsafe { &mut *user_data.cast::<Session>() };
-        if session.ending.is_some() {
-            return 0;
-        }
-        work(session).unwrap_or_else(|error| {
-            session.ending = Some(Err(error));
-            0
-        })
+        let (session, ending) = unsafe { &mut *user_data.cast::<(Session, Ending)>() };
+        ending.run(|| work(session))
     }
 
     fn decoder(&self) -> Result<&Decoder<'_>, DecodeError> {
@@ -124,7 +119,7 @@ unsafe extern "C" fn on_sequence(user_data: *mut c_void, format: *mut Format) ->
     unsafe {
         Session::enter(user_data, |Session { channel, .. }| {
             let decoder = Decoder::for_format(&channel.nvdec.cuvid, &*format, channel.decoder.take())?;
-            Ok(channel.decoder.insert(decoder).surfaces())
+            Ok(Some(channel.decoder.insert(decoder).surfaces()))
         })
     }
 }
@@ -138,7 +133,7 @@ unsafe extern "C" fn on_picture(user_data: *mut c_void, picture: *mut PicturePar
             } else {
                 session.hidden_surfaces.insert((*picture).index);
             }
-            session.decoder()?.decode(picture).map(|()| 1)
+            session.decoder()?.decode(picture).map(|()| Some(1))
         })
     }
 }
@@ -155,10 +150,7 @@ unsafe extern "C" fn on_display(user_data: *mut c_void, display: *mut DisplayInf
             } else {
                 decoder.show(display, &session.channel.pool, session.poison, patience)?
             };
-            if (session.sink)(output).is_break() {
-                session.ending = Some(Ok(()));
-            }
-            Ok(1)
+            Ok((session.sink)(output).is_continue().then_some(1))
         })
     }
 }

@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 use bytemuck::Zeroable;
 use cudarc::driver::sys::{self, CUmemorytype, CUstream_flags};
 
-use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, Handle, MapParameters};
+use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, MapParameters};
 use super::pinned::{Pinned, PinnedPool};
-use super::{abi, check, check_code, check_data, surface_for};
+use super::{abi, check, rejection, surface_for};
+use crate::backend::cuda::driver::cu;
+use crate::backend::library::{Opaque, call};
 use crate::device::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
 
 /// Frames that the engine may work on while an earlier one is copied out.
@@ -18,7 +20,7 @@ pub const DISPLAY_DELAY: u32 = 4;
 
 pub struct Decoder<'a> {
     cuvid: &'a Cuvid,
-    handle: Handle,
+    handle: Opaque,
     stream: sys::CUstream,
     shape: Shape,
     layout: Layout,
@@ -69,13 +71,11 @@ impl<'a> Decoder<'a> {
         }
         let mut stream = ptr::null_mut();
         // SAFETY: the call writes one handle.
-        check("cuStreamCreate", unsafe {
-            sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
-        })?;
-        let mut decoder = Self { cuvid, handle: ptr::null_mut(), stream, shape, layout, request };
+        unsafe { cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        let mut decoder = Self { cuvid, handle: Opaque::default(), stream, shape, layout, request };
         // SAFETY: both pointers are to live values, and the channel has bound the context.
-        let status = unsafe { (cuvid.create_decoder)(&mut decoder.handle, &mut decoder.request) };
-        check_code(&format!("cuvidCreateDecoder for {shape}"), status)?;
+        let status = unsafe { (cuvid.cuvidCreateDecoder)(&mut decoder.handle, &mut decoder.request) };
+        check(&format!("cuvidCreateDecoder for {shape}"), status)?;
         Ok(decoder)
     }
 
@@ -87,8 +87,7 @@ impl<'a> Decoder<'a> {
     /// `picture` is what the parser passed to the running callback.
     pub unsafe fn decode(&self, picture: *mut abi::PictureParameters) -> Result<(), DecodeError> {
         // SAFETY: as the caller promises.
-        let status = unsafe { (self.cuvid.decode_picture)(self.handle, picture) };
-        check_data("cuvidDecodePicture", status)
+        unsafe { call!(self.cuvid, cuvidDecodePicture(self.handle, picture)) }.map_err(rejection)
     }
 
     /// Waits for the picture, and says what is wrong with it, if anything.
@@ -97,8 +96,7 @@ impl<'a> Decoder<'a> {
         loop {
             let mut report = DecodeStatus::zeroed();
             // SAFETY: the pointer is to a live structure.
-            let status = unsafe { (self.cuvid.get_decode_status)(self.handle, index, &mut report) };
-            check_code("cuvidGetDecodeStatus", status)?;
+            unsafe { call!(self.cuvid, cuvidGetDecodeStatus(self.handle, index, &mut report)) }?;
             let meaning = match report.status {
                 abi::STATUS_SUCCESS => return Ok(None),
                 abi::STATUS_IN_PROGRESS if start.elapsed() > patience => {
@@ -139,17 +137,17 @@ impl<'a> Decoder<'a> {
         };
         let mut surface = 0;
         let mut pitch = 0;
+        let Self { cuvid, handle, .. } = *self;
         // SAFETY: the pointers are to live values.
-        let status =
-            unsafe { (self.cuvid.map_frame)(self.handle, display.index, &mut surface, &mut pitch, &mut parameters) };
-        check_data("cuvidMapVideoFrame64", status)?;
+        unsafe { call!(cuvid, cuvidMapVideoFrame64(handle, display.index, &mut surface, &mut pitch, &mut parameters)) }
+            .map_err(rejection)?;
         let copied = self.copy(surface, pitch as usize, &mut host);
-        // SAFETY: the stream is ours, and the surface is the one just mapped.
-        let (finished, unmapped) =
-            unsafe { (sys::cuStreamSynchronize(self.stream), (self.cuvid.unmap_frame)(self.handle, surface)) };
+        // SAFETY: the stream is ours.
+        let finished = unsafe { cu!(cuStreamSynchronize(self.stream)) };
+        // SAFETY: the surface is the one just mapped, and the copies from it have ended.
+        let unmapped = unsafe { call!(cuvid, cuvidUnmapVideoFrame64(handle, surface)) };
         copied?;
-        check("cuStreamSynchronize", finished)?;
-        check_code("cuvidUnmapVideoFrame64", unmapped)?;
+        finished.and(unmapped)?;
         let frame = || Output::Frame(Frame { shape, layout, bytes: Box::new(host) });
         Ok(self.flag(display.index, patience)?.map_or_else(frame, Output::Flagged))
     }
@@ -179,7 +177,7 @@ impl<'a> Decoder<'a> {
                 Height: rows,
             };
             // SAFETY: the host block holds every plane, and the caller waits for the stream.
-            check("cuMemcpy2DAsync", unsafe { sys::cuMemcpy2DAsync_v2(&copy, self.stream) })?;
+            unsafe { cu!(cuMemcpy2DAsync_v2(&copy, self.stream)) }?;
         }
         Ok(())
     }
@@ -189,10 +187,10 @@ impl Drop for Decoder<'_> {
     fn drop(&mut self) {
         // SAFETY: both are ours, and nothing is mapped or queued between calls.
         unsafe {
-            if !self.handle.is_null() {
-                (self.cuvid.destroy_decoder)(self.handle);
+            if self.handle != Opaque::default() {
+                (self.cuvid.cuvidDestroyDecoder)(self.handle);
             }
-            sys::cuStreamDestroy_v2(self.stream);
+            let _ = cu!(cuStreamDestroy_v2(self.stream));
         }
     }
 }

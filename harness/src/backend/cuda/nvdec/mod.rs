@@ -1,6 +1,7 @@
 //! Video decoding on NVDEC, through libnvcuvid.
 
 mod abi;
+mod callback;
 mod channel;
 mod decoder;
 mod pinned;
@@ -12,45 +13,38 @@ use bytemuck::Zeroable;
 use self::abi::{Caps, Cuvid};
 use self::channel::NvdecChannel;
 use super::Context;
-use super::context::{Handle, check, check_code};
+use super::driver::check;
+use crate::backend::describe::record_capability;
+use crate::backend::library::Library;
 use crate::device::decode::{Channel, Chroma, Claim, Codec, Decode, DecodeError, Layout, Setup};
 use crate::device::{DeviceInfo, Error, Result};
 
 /// What the caps call returns where there is no engine to ask, as in a small MIG instance.
 const NO_ENGINE: [u32; 2] = [100, 801];
 
-struct Nvdec {
+pub struct Nvdec {
     cuvid: Cuvid,
-    context: Handle,
+    context: Arc<Context>,
     claims: Vec<Claim>,
 }
 
-pub fn open(context: &Arc<Context>) -> Result<Box<dyn Decode + Send + Sync>> {
-    Ok(Box::new(Nvdec::load(context)?))
-}
-
-/// A library that is installed and broken is still claimed, so that its tests fail instead of being skipped.
 pub fn describe(context: &Arc<Context>, device: &mut DeviceInfo) {
-    let names = ["decode", "nvdec"].map(String::from);
-    match Nvdec::load(context) {
-        Err(Error::Unsupported(why)) => device.missing.extend(names.map(|name| (name, why.clone()))),
-        loaded => {
-            device.capabilities.extend(names);
-            device.decoding = loaded.map(|nvdec| nvdec.claims).unwrap_or_default();
-        }
-    }
+    let claims = Nvdec::load(context).map(|nvdec| nvdec.claims);
+    record_capability(device, "nvdec", claims.clone());
+    device.decoding = record_capability(device, "decode", claims).unwrap_or_default();
 }
 
 impl Nvdec {
-    fn load(context: &Context) -> Result<Self> {
-        let mut nvdec = Self { cuvid: Cuvid::load()?, context: context.handle, claims: Vec::new() };
+    pub fn load(context: &Arc<Context>) -> Result<Self> {
+        let remedy = "it comes with NVIDIA's driver; in a container, add `video` to NVIDIA_DRIVER_CAPABILITIES";
+        let cuvid = Cuvid::find(Library::open(&["libnvcuvid.so.1"], remedy)?)?;
+        let mut nvdec = Self { cuvid, context: context.clone(), claims: Vec::new() };
         context.bind()?;
         for codec in [Codec::H264, Codec::H265] {
-            for (chroma, bit_depth) in
-                [Chroma::Yuv420, Chroma::Yuv444].into_iter().flat_map(|c| [(c, 8), (c, 10), (c, 12)])
-            {
-                let claim = nvdec.claim(codec, chroma, bit_depth)?;
-                nvdec.claims.extend(claim);
+            for chroma in [Chroma::Yuv420, Chroma::Yuv444] {
+                for bit_depth in [8, 10, 12] {
+                    nvdec.claims.extend(nvdec.claim(codec, chroma, bit_depth)?);
+                }
             }
         }
         if nvdec.claims.is_empty() {
@@ -67,11 +61,11 @@ impl Nvdec {
             ..Zeroable::zeroed()
         };
         // SAFETY: the pointer is to a live structure, and the context is current.
-        let status = unsafe { (self.cuvid.get_decoder_caps)(&mut caps) };
+        let status = unsafe { (self.cuvid.cuvidGetDecoderCaps)(&mut caps) };
         if NO_ENGINE.contains(&status) {
             return Ok(None);
         }
-        check_code("cuvidGetDecoderCaps", status)?;
+        check("cuvidGetDecoderCaps", status)?;
         let (surface, layout) = surface_for(chroma, bit_depth);
         Ok((caps.supported != 0 && caps.surface_mask >> surface & 1 == 1).then(|| Claim {
             codec,
@@ -117,10 +111,10 @@ fn surface_for(chroma: Chroma, bit_depth: u8) -> (u32, Layout) {
     }
 }
 
-/// For calls that read the stream, and may rightly refuse a damaged one.
-fn check_data(call: &str, status: u32) -> Result<(), DecodeError> {
-    check_code(call, status).map_err(|error| match error {
-        Error::Refused(text) => DecodeError::Rejected(text),
+/// The error of a call that reads the stream, and so may rightly refuse a damaged one.
+fn rejection(error: Error) -> DecodeError {
+    match error {
+        Error::Refused(text) | Error::OutOfMemory(text) => DecodeError::Rejected(text),
         worse => worse.into(),
-    })
+    }
 }

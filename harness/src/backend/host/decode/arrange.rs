@@ -26,7 +26,8 @@ fn interleave(luma: &[u8], first: &[u8], second: &[u8], size: usize) -> Vec<u8> 
     let chroma = &mut bytes[luma.len()..];
     for (index, (&a, &b)) in first.iter().zip(second).enumerate() {
         let at = 2 * index - (index & (size - 1));
-        (chroma[at], chroma[at + size]) = (a, b);
+        chroma[at] = a;
+        chroma[at + size] = b;
     }
     bytes
 }

@@ -4,18 +4,8 @@ mod arrange;
 
 use crate::codec::Software;
 use crate::device::decode::{Channel, Decode, DecodeError, Output, Playback, Setup};
-use crate::device::{DeviceInfo, Result};
 
-pub fn open() -> Result<Box<dyn Decode + Send + Sync>> {
-    Ok(Box::new(HostDecode))
-}
-
-pub fn describe(device: &mut DeviceInfo) {
-    device.capabilities.insert("decode".into());
-    device.decoding = crate::codec::claims();
-}
-
-struct HostDecode;
+pub struct HostDecode;
 
 impl Decode for HostDecode {
     fn path(&self) -> &'static str {

@@ -2,18 +2,19 @@
 
 mod overrides;
 
-use std::ffi::c_int;
+use std::ffi::{c_char, c_int};
 use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use opencl3::types::{cl_command_queue, cl_event, cl_mem};
+use opencl3::types::{cl_command_queue, cl_device_id, cl_event, cl_mem};
 
 use super::Context;
 use super::context::Checked;
 use super::memory::handle;
-use crate::backend::library::Library;
-use crate::device::gemm::{Gemm, Product};
+use crate::backend::describe::record_library;
+use crate::backend::library::{Library, call, functions, loaded_file};
+use crate::device::gemm::{Gemm, Matrix, Product};
 use crate::device::memory::Memory;
 use crate::device::{DeviceInfo, Error, Result};
 use crate::tensor::ElementType;
@@ -26,6 +27,16 @@ type Multiply<Scalar> = unsafe extern "C" fn(
     *mut cl_command_queue, *mut cl_event, cl_mem, // the last is the workspace
 ) -> c_int;
 
+functions! {
+    /// The routines of a product are not here, since their names and scalars depend on the element type.
+    struct Functions optional {
+        CLBlastClearCache: fn() -> c_int;
+        CLBlastOverrideParameters: fn(
+            cl_device_id, *const c_char, c_int, usize, *const *const c_char, *const usize,
+        ) -> c_int;
+    };
+}
+
 #[rustfmt::skip]
 type WorkspaceSize = unsafe extern "C" fn(
     c_int, c_int, c_int, usize, usize, usize, // layout, transposes, m, n, k
@@ -33,18 +44,17 @@ type WorkspaceSize = unsafe extern "C" fn(
     *mut cl_command_queue, *mut usize,
 ) -> c_int;
 
-struct Clblast {
+pub struct Clblast {
     context: Arc<Context>,
     library: Library,
+    functions: Functions,
 }
 
 /// CLBlast would release its programs as the process exits, when a driver may be half gone.
 impl Drop for Clblast {
     fn drop(&mut self) {
-        // SAFETY: this is the declared type, and the call takes nothing.
-        let _ = unsafe {
-            self.library.function::<unsafe extern "C" fn() -> c_int>("CLBlastClearCache").map(|clear| clear())
-        };
+        // SAFETY: the call takes nothing.
+        let _ = unsafe { call!(self.functions, CLBlastClearCache?()) };
     }
 }
 
@@ -52,21 +62,18 @@ fn library() -> Result<Library> {
     Library::open(&["libclblast.so.1", "libclblast.so"], "install CLBlast (libclblast1 on Debian)")
 }
 
-pub fn open(context: &Arc<Context>) -> Result<Box<dyn Gemm + Send + Sync>> {
-    Ok(Box::new(Clblast { context: context.clone(), library: library()? }))
+pub fn open(context: &Arc<Context>) -> Result<Clblast> {
+    let library = library()?;
+    Ok(Clblast { context: context.clone(), library, functions: Functions::find(library)? })
 }
 
-/// A library that is installed and broken is still claimed, so that its tests fail.
-pub fn describe(_context: &Arc<Context>, device: &mut DeviceInfo) {
-    if let Err(Error::Unsupported(why)) = library() {
-        device.missing.insert("clblast".into(), why);
-        return;
-    }
+pub fn describe(device: &mut DeviceInfo) {
     // No call gives the version, but the file's real name does.
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let version = maps.lines().find_map(|line| Some(line.rsplit_once("/libclblast.so.")?.1));
-    device.capabilities.insert("clblast".into());
-    device.stack.insert("clblast".into(), version.filter(|version| version.contains('.')).map(String::from));
+    let prefix = "libclblast.so.";
+    let version = |_| {
+        Some(loaded_file(prefix)?.to_str()?.rsplit_once(prefix)?.1.to_owned()).filter(|version| version.contains('.'))
+    };
+    record_library(device, "clblast", library().map(version));
 }
 
 fn check(call: &str, status: c_int) -> Result<()> {
@@ -87,7 +94,8 @@ fn check(call: &str, status: c_int) -> Result<()> {
 
 impl Gemm for Clblast {
     fn multiply(&self, product: &Product) -> Result<Duration> {
-        let _tuned = overrides::apply(self.library, self.context.device.id(), product)?;
+        product.check_bounds()?;
+        let _tuned = overrides::apply(self, product)?;
         // SAFETY: each letter goes with the type of its routine's scalars.
         unsafe {
             match product.element {
@@ -111,17 +119,20 @@ impl Clblast {
     ) -> Result<Duration> {
         let &Product { m, n, k, a, b, c, .. } = product;
         let layout = 101 + c_int::from(product.column_major);
-        let [turn_a, turn_b] = [a, b].map(|matrix| 111 + c_int::from(matrix.transposed));
+        let transa = 111 + c_int::from(a.transposed);
+        let transb = 111 + c_int::from(b.transposed);
+        let operand = |matrix: Matrix| handle(matrix.buffer).map(|buffer| (buffer, matrix.offset, matrix.leading));
+        let (a, a_at, lda) = operand(a)?;
+        let (b, b_at, ldb) = operand(b)?;
+        let (c, c_at, ldc) = operand(c)?;
         let mut queue = self.context.queue();
         let mut size = 0;
 
         let name = format!("CLBlast{letter}GemmTempBufferSize");
         // SAFETY: this is the declared type, and the call writes one size.
         check(&name, unsafe {
-            self.library.function::<WorkspaceSize>(&name)?(
-                layout, turn_a, turn_b, m, n, k, a.offset, a.leading, b.offset, b.leading, c.offset, c.leading,
-                &mut queue, &mut size,
-            )
+            let ask: WorkspaceSize = self.library.function(&name)?;
+            ask(layout, transa, transb, m, n, k, a_at, lda, b_at, ldb, c_at, ldc, &mut queue, &mut size)
         })?;
         // Made here, its allocation is not timed; and full of NaN, it holds nothing of an earlier product.
         let workspace = (size > 0).then(|| self.context.allocate(size)).transpose()?;
@@ -135,31 +146,29 @@ impl Clblast {
         let multiply: Multiply<Scalar> = unsafe { self.library.function(&name)? };
         let alpha = scalar(product.alpha);
         let beta = scalar(product.beta);
-        let in_a = handle(a.buffer)?;
-        let in_b = handle(b.buffer)?;
-        let in_c = handle(c.buffer)?;
+
         // The library's own event would cover only the last of its kernels.
         self.context.timed(|| {
-            // SAFETY: the queue and the buffers outlive the work, and the event is optional.
+            // SAFETY: the bounds were checked, the queue and the buffers outlive the work, and the event is optional.
             check(&name, unsafe {
                 multiply(
                     layout,
-                    turn_a,
-                    turn_b,
+                    transa,
+                    transb,
                     m,
                     n,
                     k,
                     alpha,
-                    in_a,
-                    a.offset,
-                    a.leading,
-                    in_b,
-                    b.offset,
-                    b.leading,
+                    a,
+                    a_at,
+                    lda,
+                    b,
+                    b_at,
+                    ldb,
                     beta,
-                    in_c,
-                    c.offset,
-                    c.leading,
+                    c,
+                    c_at,
+                    ldc,
                     &mut queue,
                     ptr::null_mut(),
                     spare,

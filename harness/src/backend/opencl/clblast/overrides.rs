@@ -1,21 +1,16 @@
 //! Tuning parameters that hold for one product, though CLBlast would keep them for the whole process.
 
-use std::ffi::{CString, c_char, c_int, c_void};
+use std::ffi::{CString, c_int, c_void};
 use std::sync::{Mutex, MutexGuard};
 
-use opencl3::types::cl_device_id;
-
-use super::check;
-use crate::backend::library::Library;
+use super::{Clblast, check};
+use crate::backend::library::call;
 use crate::device::gemm::Product;
 use crate::device::{Error, Result};
 
 /// `clblast::DatabaseCache`. The C API can neither read parameters nor reset them; emptying this does the latter.
 const CACHE: &str = "_ZN7clblast5CacheISt5tupleIJP15_cl_platform_idP13_cl_device_idNS_9PrecisionE\
                      NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEEENS_8DatabaseEE";
-
-type Override =
-    unsafe extern "C" fn(cl_device_id, *const c_char, c_int, usize, *const *const c_char, *const usize) -> c_int;
 
 struct Reset {
     instance: unsafe extern "C" fn() -> *mut c_void,
@@ -37,7 +32,7 @@ impl Drop for Overrides {
     }
 }
 
-pub fn apply(library: Library, device: cl_device_id, product: &Product) -> Result<Overrides> {
+pub fn apply(Clblast { context, library, functions }: &Clblast, product: &Product) -> Result<Overrides> {
     static IN_USE: Mutex<()> = Mutex::new(());
     let mut overrides = Overrides { reset: None, _alone: IN_USE.lock().unwrap() };
     if product.tuning.is_empty() {
@@ -54,23 +49,19 @@ pub fn apply(library: Library, device: cl_device_id, product: &Product) -> Resul
     overrides.reset = Some(Reset { instance, invalidate });
 
     let text = |name: &String| CString::new(name.as_str()).unwrap_or_default();
-    let call = "CLBlastOverrideParameters";
+    let device = context.device.id();
     let precision = 8 * product.element.size() as c_int;
     for (kernel, parameters) in product.tuning {
-        let (kernel, names): (_, Vec<_>) = (text(kernel), parameters.keys().map(text).collect());
-        let (pointers, values): (Vec<_>, Vec<usize>) =
-            names.iter().map(|name| name.as_ptr()).zip(parameters.values()).unzip();
-        // SAFETY: this is the declared type, and both arrays have the length given.
-        check(call, unsafe {
-            library.function::<Override>(call)?(
-                device,
-                kernel.as_ptr(),
-                precision,
-                names.len(),
-                pointers.as_ptr(),
-                values.as_ptr(),
-            )
-        })?;
+        let kernel = text(kernel);
+        let names: Vec<_> = parameters.keys().map(text).collect();
+        let pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+        let values: Vec<_> = parameters.values().copied().collect();
+        let kernel = kernel.as_ptr();
+        let keys = pointers.as_ptr();
+        // SAFETY: the names outlive the call, and both arrays have the length given.
+        unsafe {
+            call!(functions, CLBlastOverrideParameters?(device, kernel, precision, values.len(), keys, values.as_ptr()))
+        }?;
     }
     Ok(overrides)
 }
