@@ -1,16 +1,31 @@
 //! One try of an operation on a device, and the checking that all operations share.
 //!
+//! An operation puts its data in [`Guarded`] buffers and wraps each result in an [`Output`], which poisons
+//! it, checks its guards, finds unwritten elements and lets `selftest` corrupt it. The operation only
+//! judges values, and collects the wrong ones in [`Mismatches`]. A [`Fault`] carries them, and words them.
+//!
 //! It reaches a device only through the traits of `device/`, and knows no operation and no case format.
 
-pub mod compare;
+mod failure;
 mod fault;
-pub mod guarded;
+mod guarded;
+mod guards;
+pub mod large;
+mod mismatch;
+mod output;
 pub mod picture;
 pub mod sabotage;
 mod state;
 mod timing;
+mod tolerance;
 pub mod working_folder;
 
+pub use failure::{Detail, Finding, Kind};
 pub use fault::Fault;
+pub use guarded::{Guarded, Location};
+pub use guards::{Guards, guard_bytes, outside};
+pub use mismatch::{Mismatch, Mismatches, SHOWN, differing};
+pub use output::Output;
 pub use state::{Attempt, Golden, POISONS, Round, Settings, Work};
 pub use timing::TimingKeys;
+pub use tolerance::Tolerance;

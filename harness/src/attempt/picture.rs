@@ -1,7 +1,7 @@
 //! Expected, actual and difference pictures of a plane, a frame or a matrix that came out wrong.
 
 use super::Attempt;
-use super::compare::Tolerance;
+use super::Tolerance;
 use crate::tensor::Tensor;
 
 const LONGEST_SIDE: usize = 1024;
@@ -38,16 +38,14 @@ pub fn save(attempt: &mut Attempt, name: &str, rows: usize, columns: usize, elem
     }
 }
 
-/// The same for two tensors of one type and shape. The last extent is the picture's width.
-pub fn save_tensors(attempt: &mut Attempt, name: &str, expected: &Tensor, actual: &Tensor, tolerance: &Tolerance) {
+/// The same for a tensor and the elements that came back for it. The last extent is the picture's width.
+pub fn save_tensors(attempt: &mut Attempt, name: &str, expected: &Tensor, actual: &[u8], tolerance: &Tolerance) {
     let columns = expected.shape.last().copied().unwrap_or(1).max(1);
-    save(attempt, name, expected.len().min(actual.len()) / columns, columns, |row, column| {
+    save(attempt, name, expected.len() / columns, columns, |row, column| {
         let index = row * columns + column;
-        Element {
-            expected: expected.value(index),
-            actual: actual.value(index),
-            wrong: tolerance.judge(expected.element, expected.bits(index), actual.bits(index)).is_none(),
-        }
+        let bits = expected.element.load(actual, index);
+        let wrong = tolerance.judge(expected.element, expected.bits(index), bits).is_none();
+        Element { expected: expected.value(index), actual: expected.element.to_f64(bits), wrong }
     });
 }
 

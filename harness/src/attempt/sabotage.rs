@@ -1,7 +1,6 @@
 //! The corruptions with which `selftest` tries whether a case notices anything.
 
 use std::fmt;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,32 +32,13 @@ impl fmt::Display for Corruption {
 /// An output as it came back from the device.
 pub struct Returned<'a> {
     pub name: &'a str,
-    pub bytes: &'a mut [u8],
-    /// The part of `bytes` that the device was to write. What follows it is a guard.
-    pub payload: Range<usize>,
+    /// What the device was to write.
+    pub payload: &'a mut [u8],
+    /// What follows it. Empty where there is no guard.
+    pub guard: &'a mut [u8],
     pub element_size: usize,
     /// What a byte of the payload held before the device ran, by its offset in the payload.
     pub before: &'a dyn Fn(usize) -> u8,
-}
-
-/// What an output looked like when it was first returned.
-pub struct Seen {
-    pub payload: Range<usize>,
-    pub element_size: usize,
-    pub mark: Mark,
-}
-
-/// Ties an output to the read that it came from, since guards differ from buffer to buffer.
-#[derive(PartialEq, Eq)]
-pub struct Mark {
-    length: usize,
-    ending: Vec<u8>,
-}
-
-impl Mark {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self { length: bytes.len(), ending: bytes[bytes.len().saturating_sub(16)..].into() }
-    }
 }
 
 /// Does nothing unless it has a plan.
@@ -67,29 +47,21 @@ pub struct Saboteur {
     /// What to do, and to which output.
     pub plan: Option<(Corruption, String)>,
     /// The outputs that it was shown.
-    pub outputs: indexmap::IndexMap<String, Seen>,
+    pub outputs: indexmap::IndexSet<String>,
     /// Whether it changed a byte. Swapping equal lanes does not.
     pub struck: bool,
 }
 
 impl Saboteur {
     pub(super) fn visit(&mut self, output: Returned) {
-        if !self.outputs.contains_key(output.name) {
-            let seen = Seen {
-                payload: output.payload.clone(),
-                element_size: output.element_size,
-                mark: Mark::of(output.bytes),
-            };
-            self.outputs.insert(output.name.into(), seen);
-        }
+        self.outputs.insert(output.name.into());
         if let Some((corruption, _)) = self.plan.as_ref().filter(|(_, target)| target == output.name) {
             self.struck |= corrupt(*corruption, output);
         }
     }
 }
 
-fn corrupt(corruption: Corruption, Returned { bytes, payload, element_size: size, before, .. }: Returned) -> bool {
-    let (payload, guard) = bytes[payload.start..].split_at_mut(payload.len());
+fn corrupt(corruption: Corruption, Returned { payload, guard, element_size: size, before, .. }: Returned) -> bool {
     let count = payload.len() / size;
     let top = |index: usize| index * size + size - 1;
     let mut restore = |from: usize| {
@@ -106,13 +78,14 @@ fn corrupt(corruption: Corruption, Returned { bytes, payload, element_size: size
             payload[top(count * 2 / 3)] ^= 0x40;
             true
         }
-        // For the same reason, the neighbours that differ most. The sign alone may be a NaN's or a zero's.
+        // For the same reason, it swaps the neighbours that differ most. Signs are left out of that, since
+        // those of two NaNs or zeros may rightly be ignored.
         Corruption::SwappedLanes => {
             let mask = u64::MAX >> (65 - 8 * size.min(8));
             let key = |index: usize| {
                 payload[index * size..][..size].iter().rev().fold(0u64, |key, byte| key << 8 | u64::from(*byte))
             };
-            // Round the circle, since -1 is next to 0.
+            // The distance wraps around, since the bits of -1 and 0 are far apart and their values are not.
             let distance = |a: u64, b: u64| (a.wrapping_sub(b) & mask).min(b.wrapping_sub(a) & mask);
             let farthest = (1..count)
                 .map(|index| (distance(key(index), key(index - 1)), index))

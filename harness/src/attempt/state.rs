@@ -1,7 +1,9 @@
 //! One run of an operation on a device: what it is given, and what it observes.
 
+use super::{Detail, Kind};
 use std::collections::HashSet;
 use std::fs;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -46,6 +48,7 @@ pub struct Round {
     pub number: usize,
     pub poison: u8,
     pub timed: bool,
+    pub is_last: bool,
 }
 
 /// What one round does, for rates and tables.
@@ -76,8 +79,16 @@ pub struct Attempt<'a> {
     pub work: Work,
     pub evidence: Evidence,
     pub saboteur: Saboteur,
+    /// Told of each output that has just been read from a buffer: its name, where in that read it lay, and
+    /// the size of an element. `repro` sets it.
+    pub on_read: Option<OnRead<'a>>,
+    /// A wrong answer that an [`Output`](super::Output) has yet to report.
+    pub(super) deferred: Option<Fault>,
     checked_goldens: HashSet<String>,
+    unsteady_outputs: HashSet<String>,
 }
+
+type OnRead<'a> = &'a (dyn Fn(&str, Range<usize>, usize) + Sync);
 
 impl<'a> Attempt<'a> {
     pub fn new(api: &'a Api, device: &'a DeviceInfo, settings: &'a Settings, name: &'a str, content: &'a str) -> Self {
@@ -95,17 +106,36 @@ impl<'a> Attempt<'a> {
             work: Work::default(),
             evidence: Evidence::default(),
             saboteur: Saboteur::default(),
+            on_read: None,
+            deferred: None,
             checked_goldens: HashSet::new(),
+            unsteady_outputs: HashSet::new(),
         }
     }
 
     /// At least two, so that both poisons are used; more if the test is timed.
     pub fn rounds(&self) -> Vec<Round> {
-        let (warmups, repeats) = self.timing.map_or((0, 0), |timing| (timing.warmups(), timing.repeats()));
-        let count = POISONS.len().max(warmups + repeats);
-        (0..count)
-            .map(|number| Round { number, poison: POISONS[number % 2], timed: number >= count - repeats })
-            .collect()
+        self.rounds_at_least(POISONS.len())
+    }
+
+    pub fn rounds_at_least(&self, least: usize) -> Vec<Round> {
+        let repeats = self.timing.map_or(0, |timing| timing.repeats());
+        let count = least.max(repeats + self.timing.map_or(0, |timing| timing.warmups()));
+        let round = |number| Round {
+            number,
+            poison: POISONS[number % 2],
+            timed: number >= count - repeats,
+            is_last: number + 1 == count,
+        };
+        (0..count).map(round).collect()
+    }
+
+    /// Does `work` with [`Attempt::brief`] set, so that it saves no file.
+    pub fn briefly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_brief = std::mem::replace(&mut self.brief, true);
+        let outcome = work(self);
+        self.brief = was_brief;
+        outcome
     }
 
     /// Call this before verifying the round, so that a failure keeps its sample.
@@ -124,8 +154,16 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// Keeps an output's digest for the gate, which reads a change as drift. So there is none if two calls
+    /// give different digests, as rounds may within a tolerance, or if the data had another seed.
     pub fn record_digest(&mut self, output: &str, digest: String) {
-        self.evidence.digests.insert(output.into(), digest);
+        if self.seed != 0 || self.unsteady_outputs.contains(output) {
+            return;
+        }
+        if self.evidence.digests.insert(output.into(), digest.clone()).is_some_and(|earlier| earlier != digest) {
+            self.evidence.digests.shift_remove(output);
+            self.unsteady_outputs.insert(output.into());
+        }
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
@@ -142,14 +180,16 @@ impl<'a> Attempt<'a> {
         match (self.golden, earlier) {
             (Golden::Expected(goldens), _) => match goldens.get(output) {
                 Some(golden) if *golden == digest => Ok(()),
-                Some(golden) => Err(Fault::Wrong(format!(
-                    "{output}: the digest differs from the golden\n  expected {golden}\n  got      {digest}"
-                ))),
+                Some(golden) => {
+                    let detail = Detail::Digest { expected: golden.clone(), actual: digest, is_golden: true };
+                    Err(Fault::new(Kind::WrongDigest, output, detail))
+                }
                 None => Err(Fault::Error(format!("the golden has no digest for `{output}`; bless the case again"))),
             },
-            (Golden::Blessing, Some(earlier)) if earlier != digest => {
-                Err(Fault::Wrong(format!("{output}: two rounds gave different bytes, so no digest can stand for them")))
-            }
+            (Golden::Blessing, Some(earlier)) if earlier != digest => Err(Fault::because(
+                Kind::Unsteady,
+                format!("{output}: two rounds gave different bytes, so no digest can stand for them"),
+            )),
             (Golden::Blessing, _) => Ok(()),
             (Golden::Unused, _) => Err(Fault::Error(format!("`{output}` has no golden"))),
         }
@@ -169,6 +209,11 @@ impl<'a> Attempt<'a> {
     /// `selftest` corrupts it here.
     pub fn returned(&mut self, output: Returned) {
         self.saboteur.visit(output);
+    }
+
+    /// See [`Attempt::on_read`].
+    pub fn was_read(&self, name: &str, span: Range<usize>, element_size: usize) {
+        self.on_read.inspect(|tell| tell(name, span, element_size));
     }
 
     /// An empty folder for the test's files, in the place that the user chose to test.
@@ -212,14 +257,17 @@ impl<'a> Attempt<'a> {
         let median = self.evidence.timing.as_ref().and_then(|timing| timing.median()).filter(|median| *median > 0.0);
         let [gflops, gbps] = [self.work.flops, self.work.bytes].map(|amount| Some(amount? / median? / 1e9));
         if let Some(timing) = &mut self.evidence.timing {
-            (timing.gflops, timing.gbps) = (gflops, gbps);
-            (timing.work, timing.implementation) = (self.work.label.take(), self.work.implementation.take());
+            timing.gflops = gflops;
+            timing.gbps = gbps;
+            timing.work = self.work.label.take();
+            timing.implementation = self.work.implementation.take();
         }
         outcome?;
+        self.deferred.take().map_or(Ok(()), Err)?;
         if let Golden::Expected(goldens) = self.golden
             && let Some(output) = goldens.keys().find(|output| !self.checked_goldens.contains(*output))
         {
-            return Err(Fault::Wrong(format!("{output}: the golden expects it, and it was not produced")));
+            return Err(Fault::misbehaviour(format!("{output}: the golden expects it, and it was not produced")));
         }
         let limits = self.timing.unwrap_or_default();
         for (least, rate, unit) in [(limits.min_gflops, gflops, "GFLOP/s"), (limits.min_gbps, gbps, "GB/s")] {
@@ -230,9 +278,10 @@ impl<'a> Attempt<'a> {
                     )));
                 }
                 (Some(least), Some(rate)) if rate < least => {
-                    return Err(Fault::Wrong(format!(
-                        "too slow: {rate:.3} {unit} at the median, and the case asks for {least}"
-                    )));
+                    return Err(Fault::because(
+                        Kind::TooSlow,
+                        format!("too slow: {rate:.3} {unit} at the median, and the case asks for {least}"),
+                    ));
                 }
                 _ => {}
             }

@@ -1,25 +1,15 @@
 //! A scratch folder as the working folder, for drivers that leave dumps wherever they run.
 
-use std::path::PathBuf;
-use std::{env, io};
+use std::env;
 
 use super::{Attempt, Fault};
 
-#[must_use]
-pub struct Detour {
-    home: PathBuf,
-    _scratch: tempfile::TempDir,
-}
-
-impl Detour {
-    pub fn enter(attempt: &Attempt) -> Result<Self, Fault> {
-        let scratch = attempt.scratch()?;
-        let home = env::current_dir()?;
-        env::set_current_dir(scratch.path())?;
-        Ok(Self { home, _scratch: scratch })
-    }
-
-    pub fn leave(self) -> io::Result<()> {
-        env::set_current_dir(&self.home)
-    }
+/// Nothing is saved meanwhile, since the run's folder may be a relative path.
+pub fn in_scratch<T>(attempt: &mut Attempt, work: impl FnOnce(&mut Attempt) -> T) -> Result<T, Fault> {
+    let scratch = attempt.scratch()?;
+    let home = env::current_dir()?;
+    env::set_current_dir(scratch.path())?;
+    let outcome = attempt.briefly(work);
+    env::set_current_dir(home)?;
+    Ok(outcome)
 }

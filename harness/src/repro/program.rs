@@ -4,13 +4,13 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::put;
-use super::recorder::{Call, Passed, Recording};
+use super::recorder::{Call, Passed};
 use crate::device::{DeviceInfo, Language};
 
 const COMMON: &str = include_str!("common.h");
 
 /// Writes the program and its data, and gives the command that builds it.
-pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyhow::Result<&'static str> {
+pub fn write(recording: &[Call], device: &DeviceInfo, folder: &Path) -> anyhow::Result<&'static str> {
     let (calls, choice, command) = match device.api.as_str() {
         "cuda" => (
             include_str!("cuda.h"),
@@ -20,7 +20,7 @@ pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyho
         _ => (include_str!("opencl.h"), "", "cc repro.c -o repro -lOpenCL"),
     };
     let mut body = format!("open_device(argc > 1 ? argv[1] : {});\n", literal(choice));
-    for (place, call) in recording.calls.iter().enumerate() {
+    for (place, call) in recording.iter().enumerate() {
         let file = |extension: &str, bytes: &[u8]| {
             let name = format!("{place}.{extension}");
             put(&folder.join(&name), bytes).map(|()| literal(&name))
@@ -55,13 +55,11 @@ pub fn write(recording: &Recording, device: &DeviceInfo, folder: &Path) -> anyho
                     global.len()
                 )
             }
-            Call::Read { from, range } => {
-                recording.outputs.iter().filter(|output| output.0 == place).try_for_each(|(_, name, seen)| {
-                    let name = literal(&format!("{}.out", crate::text::file_name(name)));
-                    let start = range.start + seen.payload.start;
-                    let size = seen.payload.len();
-                    writeln!(body, "show({name}, download(b{from}, {start}, {size}), {size}, {});", seen.element_size)
-                })
+            Call::Read { .. } => Ok(()),
+            Call::Output { name, from, range, element_size } => {
+                let name = literal(&format!("{}.out", crate::text::file_name(name)));
+                let size = range.len();
+                writeln!(body, "show({name}, download(b{from}, {}, {size}), {size}, {element_size});", range.start)
             }
         };
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::attempt::sabotage::{Mark, Seen};
 use crate::attempt::{Attempt, Golden, Settings};
 use crate::device::compute::{Argument, Compute, Launch, Program, Source};
 use crate::device::memory::{Buffer, Memory, Pinned, Rectangle};
@@ -40,6 +39,13 @@ pub enum Call {
         from: usize,
         range: Range<usize>,
     },
+    /// Part of what was just read is an output.
+    Output {
+        name: String,
+        from: usize,
+        range: Range<usize>,
+        element_size: usize,
+    },
 }
 
 pub enum Passed {
@@ -49,26 +55,20 @@ pub enum Passed {
     Local(usize),
 }
 
-pub struct Recording {
-    pub calls: Vec<Call>,
-    /// The reads that are outputs: their place among the calls, and their name.
-    pub outputs: Vec<(usize, String, Seen)>,
-}
-
 /// `None` if the test needs more than buffers and kernels: a library, an image, a rectangle.
-pub fn record(case: &Case, variant: &Variant, device: &DeviceInfo) -> Option<Recording> {
+pub fn record(case: &Case, variant: &Variant, device: &DeviceInfo) -> Option<Vec<Call>> {
     let recorder = Recorder { info: device.clone(), tape: Mutex::default() };
     let settings = Settings::default();
     let api = crate::run::api_named(&device.api).filter(|api| api.language().is_some())?;
+    let on_read = |name: &str, span: Range<usize>, element_size| recorder.note_output(name, span, element_size);
     let mut attempt = Attempt::new(api, device, &settings, &variant.name, case.fingerprint(variant));
-    (attempt.brief, attempt.golden) = (true, Golden::Blessing);
+    attempt.brief = true;
+    attempt.golden = Golden::Blessing;
+    attempt.on_read = Some(&on_read);
     // No kernel runs, so the test fails; only its calls matter.
     let _ = variant.operation.run(&recorder, &mut attempt);
-    let Tape { calls, spoilt, reads, .. } = recorder.tape.into_inner().unwrap();
-    let place = |seen: &Seen| reads.iter().rfind(|(_, mark)| *mark == seen.mark).map(|(place, _)| *place);
-    let outputs: Vec<_> =
-        attempt.saboteur.outputs.into_iter().filter_map(|(name, seen)| Some((place(&seen)?, name, seen))).collect();
-    (!spoilt && !outputs.is_empty()).then_some(Recording { calls, outputs })
+    let Tape { calls, spoilt, .. } = recorder.tape.into_inner().unwrap();
+    (!spoilt && calls.iter().any(|call| matches!(call, Call::Output { .. }))).then_some(calls)
 }
 
 struct Recorder {
@@ -79,13 +79,13 @@ struct Recorder {
 #[derive(Default)]
 struct Tape {
     calls: Vec<Call>,
-    /// Each read's place among the calls.
-    reads: Vec<(usize, Mark)>,
+
     allocated: usize,
-    launched: bool,
+
     /// The first round's outputs are being read, so the next write or launch begins the second.
-    reading: bool,
+    has_output: bool,
     over: bool,
+    /// The first round made a call that cannot be replayed.
     spoilt: bool,
 }
 
@@ -118,10 +118,8 @@ fn own(buffer: &dyn Buffer) -> &Numbered {
 impl Recorder {
     fn note(&self, call: Call) -> Result<usize> {
         let mut tape = self.tape.lock().unwrap();
-        let is_read = matches!(call, Call::Read { .. });
-        tape.over |= tape.reading && !is_read;
-        tape.reading |= tape.launched && is_read;
-        tape.launched |= matches!(call, Call::Launch { .. });
+        tape.over |= tape.has_output && !matches!(call, Call::Read { .. } | Call::Output { .. });
+        tape.has_output |= matches!(call, Call::Output { .. });
         tape.allocated += if let Call::Allocate(size) = call { size } else { 0 };
         tape.spoilt |= tape.allocated > MAX_BYTES;
         if tape.over || tape.spoilt {
@@ -129,6 +127,19 @@ impl Recorder {
         }
         tape.calls.push(call);
         Ok(tape.calls.len() - 1)
+    }
+
+    fn note_output(&self, name: &str, span: Range<usize>, element_size: usize) {
+        let (from, start) = match self.tape.lock().unwrap().calls.last() {
+            Some(Call::Read { from, range }) => (*from, range.start),
+            _ => return,
+        };
+        let _ = self.note(Call::Output {
+            name: name.into(),
+            from,
+            range: start + span.start..start + span.end,
+            element_size,
+        });
     }
 
     fn beyond<T>(&self) -> Result<T> {
@@ -215,9 +226,7 @@ impl Memory for Recorder {
     fn read(&self, from: &dyn Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
         let from = own(from);
         bytes.copy_from_slice(&from.bytes.lock().unwrap()[from.range.clone()][offset..][..bytes.len()]);
-        let place = self.note(Call::Read { from: from.number, range: offset..offset + bytes.len() })?;
-        self.tape.lock().unwrap().reads.push((place, Mark::of(bytes)));
-        Ok(())
+        self.note(Call::Read { from: from.number, range: offset..offset + bytes.len() }).map(drop)
     }
 
     fn allocate_pitched(&self, _: usize, _: usize) -> Result<(Box<dyn Buffer>, usize)> {

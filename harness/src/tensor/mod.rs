@@ -66,16 +66,12 @@ impl Tensor {
     pub fn digest(&self) -> String {
         digest::with_one_nan(self.element, &self.bytes)
     }
+}
 
-    /// An element's place as a case would write it: `[2, 17]`.
-    pub fn coordinates(&self, mut index: usize) -> String {
-        let mut place = vec![0; self.shape.len()];
-        for (slot, extent) in place.iter_mut().zip(&self.shape).rev() {
-            *slot = index % extent;
-            index /= extent;
-        }
-        format!("{place:?}")
-    }
+/// The place of element `index` as a case would write it: `[2, 17]`.
+pub fn coordinates(shape: &[usize], index: usize) -> String {
+    let along = |axis: usize| index / shape[axis + 1..].iter().product::<usize>() % shape[axis];
+    format!("{:?}", (0..shape.len()).map(along).collect::<Vec<_>>())
 }
 
 /// The size of a tensor, or why there cannot be one of that shape.

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 pub use step::Step;
 
 use self::data::{Data, Expectation};
-use crate::attempt::guarded::Guarded;
+use crate::attempt::Guarded;
 use crate::device::image::{ImageFormat, Sampler};
 use crate::device::{Api, Needs, Service};
 

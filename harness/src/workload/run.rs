@@ -4,31 +4,12 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::data::{Data, Expectation, Verifier};
+use super::data::{Data, Expectation, Judge};
 use super::{Parameter, Step, Stored, Workload};
-use crate::attempt::guarded::{Before, Guarded, changes};
-use crate::attempt::sabotage::Returned;
-use crate::attempt::{Attempt, Fault, Round};
+use crate::attempt::{Attempt, Fault, Guarded, Guards, Location, Output};
 use crate::device::Device;
 use crate::device::compute::{Argument, Launch, Program};
 use crate::device::image::{Image, ImageFormat, Images};
-use crate::tensor::Tensor;
-
-/// A buffer or an image on the device.
-struct Resident<'a> {
-    name: &'a str,
-    home: Home<'a>,
-    size: usize,
-    input: Option<&'a Tensor>,
-    /// With the size of an element.
-    output: Option<(Verifier<'a>, usize)>,
-}
-
-enum Home<'a> {
-    Buffer(Guarded<'a>),
-    /// An image is made anew whenever it is filled.
-    Image(&'a dyn Images, &'a ImageFormat, Option<Box<dyn Image>>),
-}
 
 impl Workload {
     pub fn run(&self, device: &dyn Device, program: &dyn Program, attempt: &mut Attempt) -> Result<(), Fault> {
@@ -40,37 +21,49 @@ impl Workload {
             }
         }
         let reseed = if self.outputs().all(|(_, output)| output.follows_inputs()) { attempt.seed } else { 0 };
-        // Buffers come first, so that a test too large for the device is skipped before its data is made.
-        let homes: Vec<_> = self
-            .stored()
-            .map(|(name, stored)| self.allocate(device, attempt, name, stored))
-            .collect::<Result<_, _>>()?;
         let tensors: IndexMap<_, _> =
             self.inputs().map(|(name, data)| Ok((name, data.make(reseed)?))).collect::<Result<_, Fault>>()?;
-        let inputs: Vec<_> = tensors.iter().map(|(name, tensor)| (*name, tensor)).collect();
-        let mut residents = IndexMap::new();
-        for ((name, stored), home) in self.stored().zip(homes) {
-            let input = tensors.get(name.as_str());
-            let verifier = |output| {
-                Verifier::new(name, output, reseed, input.is_none()).map(|verifier| (verifier, output.element.size()))
-            };
-            let output = stored.output.as_ref().map(verifier).transpose()?;
-            residents.insert(name.as_str(), Resident { name, home, size: stored.byte_size(), input, output });
+        let quoted: Vec<_> = tensors.iter().map(|(name, tensor)| (*name, tensor)).collect();
+
+        let mut inputs = IndexMap::new();
+        let mut outputs = IndexMap::new();
+        for (name, stored) in self.stored() {
+            let mut memory = self.allocate(device, attempt, name, stored)?;
+            let initial = tensors.get(name.as_str()).map(|tensor| &tensor.bytes[..]);
+            if let Some(expectation) = &stored.output {
+                let mut output = Output::new(memory, expectation.element, &expectation.shape);
+                output.initial = initial;
+                output.padded = expectation.padded;
+                outputs.insert(name.as_str(), (output, Judge::new(name, expectation, reseed)?));
+            } else {
+                memory.write(initial.unwrap_or_default())?;
+                inputs.insert(name.as_str(), memory);
+            }
         }
 
         for round in attempt.rounds() {
-            residents.values_mut().try_for_each(|resident| resident.fill(round))?;
+            outputs.values_mut().try_for_each(|(output, _)| output.prepare(round))?;
+            let argument = |name: &String| match self.parameters[name] {
+                Parameter::Memory(_) => inputs.get(&**name).unwrap_or_else(|| &outputs[&**name].0.location).argument(),
+                Parameter::Value(_) => Argument::Value(&tensors[&**name].bytes),
+                Parameter::Local(bytes) => Argument::Local(bytes),
+                Parameter::Sampler(sampler) => Argument::Sampler(sampler),
+                Parameter::Null => Argument::Null,
+            };
             let mut time = Duration::ZERO;
-            for step in &self.steps {
-                let arguments: Vec<_> =
-                    step.args.iter().map(|name| self.argument(name, &residents, &tensors)).collect();
-                for _ in 0..step.times {
-                    time += device.compute()?.launch(program, &step.launch(&arguments))?;
+            for Step { entry, global, local, offset, args, times } in &self.steps {
+                let arguments = &args.iter().map(argument).collect::<Vec<_>>();
+                let launch = Launch { entry, global, local: local.as_deref(), offset: offset.as_deref(), arguments };
+                for _ in 0..*times {
+                    time += device.compute()?.launch(program, &launch)?;
                 }
             }
             attempt.record_time(round, time);
-            let faults = residents.values_mut().filter_map(|resident| resident.check(attempt, round, &inputs).err());
-            faults.reduce(together).map_or(Ok(()), Err)?;
+            let of_inputs = inputs.iter().map(|(name, input)| input.check_unchanged(&tensors[name].bytes));
+            let of_outputs = outputs.values_mut().map(|(output, judge)| {
+                output.check(attempt, round, |attempt, bytes| judge.judge(attempt, bytes, &quoted))
+            });
+            Fault::gather(of_inputs.chain(of_outputs))?;
         }
         Ok(())
     }
@@ -89,35 +82,23 @@ impl Workload {
         attempt: &mut Attempt,
         name: &str,
         stored: &'a Stored,
-    ) -> Result<Home<'a>, Fault> {
+    ) -> Result<KernelMemory<'a>, Fault> {
+        let size = stored.byte_size();
         Ok(match &stored.image {
             Some(format) => {
                 attempt.note("images have no guards");
-                Home::Image(device.images()?, format, None)
+                KernelMemory::Image {
+                    images: device.images()?,
+                    format,
+                    image: None,
+                    guards: Guards::on_host(name, size),
+                }
             }
             None if self.no_leading_guard => {
-                Home::Buffer(Guarded::trailing_only(device.memory()?, attempt, name, stored.byte_size())?)
+                KernelMemory::Buffer(Guarded::trailing_only(device.memory()?, attempt, name, size)?)
             }
-            None => Home::Buffer(Guarded::new(device.memory()?, attempt, name, stored.byte_size())?),
+            None => KernelMemory::Buffer(Guarded::new(device.memory()?, attempt, name, size)?),
         })
-    }
-
-    fn argument<'a>(
-        &self,
-        name: &str,
-        residents: &'a IndexMap<&str, Resident>,
-        tensors: &'a IndexMap<&str, Tensor>,
-    ) -> Argument<'a> {
-        match self.parameters[name] {
-            Parameter::Memory(_) => match &residents[name].home {
-                Home::Buffer(guarded) => Argument::Buffer(guarded.buffer()),
-                Home::Image(_, _, image) => image.as_deref().map_or(Argument::Null, Argument::Image),
-            },
-            Parameter::Value(_) => Argument::Value(&tensors[name].bytes),
-            Parameter::Local(bytes) => Argument::Local(bytes),
-            Parameter::Sampler(sampler) => Argument::Sampler(sampler),
-            Parameter::Null => Argument::Null,
-        }
     }
 }
 
@@ -127,82 +108,59 @@ impl Stored {
     }
 }
 
-impl Step {
-    fn launch<'a>(&'a self, arguments: &'a [Argument<'a>]) -> Launch<'a> {
-        Launch {
-            entry: &self.entry,
-            global: &self.global,
-            local: self.local.as_deref(),
-            offset: self.offset.as_deref(),
-            arguments,
+enum KernelMemory<'a> {
+    Buffer(Guarded<'a>),
+    /// The image is made anew whenever it is written.
+    Image {
+        images: &'a dyn Images,
+        format: &'a ImageFormat,
+        image: Option<Box<dyn Image>>,
+        guards: Guards,
+    },
+}
+
+impl KernelMemory<'_> {
+    fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Buffer(guarded) => Argument::Buffer(guarded.buffer()),
+            Self::Image { image, .. } => image.as_deref().map_or(Argument::Null, Argument::Image),
         }
     }
 }
 
-impl Resident<'_> {
-    fn fill(&mut self, round: Round) -> Result<(), Fault> {
-        match (&mut self.home, self.input) {
-            // The last round showed that it is unchanged.
-            _ if round.number > 0 && self.output.is_none() => {}
-            (Home::Buffer(guarded), Some(input)) => guarded.write(&input.bytes)?,
-            (Home::Buffer(guarded), None) => guarded.poison(round.poison)?,
-            (Home::Image(images, format, image), Some(input)) => *image = Some(images.create(format, &input.bytes)?),
-            (Home::Image(images, format, image), None) => {
-                *image = Some(images.create(format, &vec![round.poison; self.size])?)
-            }
+impl Location for KernelMemory<'_> {
+    fn guards(&self) -> &Guards {
+        match self {
+            Self::Buffer(guarded) => guarded.guards(),
+            Self::Image { guards, .. } => guards,
+        }
+    }
+
+    fn write(&mut self, payload: &[u8]) -> Result<(), Fault> {
+        match self {
+            Self::Buffer(guarded) => guarded.write(payload)?,
+            Self::Image { images, format, image, .. } => *image = Some(images.create(format, payload)?),
         }
         Ok(())
     }
 
-    fn check(&mut self, attempt: &mut Attempt, round: Round, inputs: &[(&str, &Tensor)]) -> Result<(), Fault> {
-        let name = self.name;
-        let written = self.input.map(|input| input.bytes.as_slice());
-        let Some((verifier, element_size)) = &mut self.output else {
-            let written = written.unwrap_or_default();
-            return match &self.home {
-                Home::Buffer(guarded) => guarded.check_input(written),
-                Home::Image(images, _, image) => changes(written, &pixels(*images, image.as_deref(), self.size)?)
-                    .map_or(Ok(()), |(count, at)| {
-                        Err(Fault::Wrong(format!(
-                            "{name}: this input image was changed in {}, first at byte {at}",
-                            crate::text::count(count, "byte")
-                        )))
-                    }),
-            };
-        };
-        let bytes = match &self.home {
-            Home::Buffer(guarded) => guarded.read_output(
-                attempt,
-                *element_size,
-                written.map_or(Before::Poison(round.poison), Before::Bytes),
-            )?,
-            Home::Image(images, _, image) => {
-                let mut bytes = pixels(*images, image.as_deref(), self.size)?;
-                let before = &|at: usize| written.map_or(round.poison, |written| written[at]);
-                attempt.returned(Returned {
-                    name,
-                    bytes: &mut bytes,
-                    payload: 0..self.size,
-                    element_size: *element_size,
-                    before,
-                });
-                bytes
+    fn fill(&mut self, element: &[u8]) -> Result<(), Fault> {
+        match self {
+            Self::Buffer(guarded) => guarded.fill(element),
+            Self::Image { format, .. } => {
+                let pixels = element.repeat(format.bytes() / element.len());
+                self.write(&pixels)
             }
-        };
-        verifier.check(attempt, round, bytes, inputs)
+        }
     }
-}
 
-fn pixels(images: &dyn Images, image: Option<&dyn Image>, size: usize) -> Result<Vec<u8>, Fault> {
-    let mut bytes = vec![0; size];
-    images.read(image.expect("each round fills its images first"), &mut bytes)?;
-    Ok(bytes)
-}
-
-/// Both messages, as the graver of the two faults.
-fn together(first: Fault, second: Fault) -> Fault {
-    let text = format!("{first}\n{second}");
-    let gravity =
-        |fault: &Fault| (matches!(fault, Fault::Crash(_)), fault.spoils_worker(), fault.status().is_failure());
-    if gravity(&second) > gravity(&first) { second } else { first }.reworded(|_| text)
+    fn read(&self, bytes: &mut [u8]) -> Result<(), Fault> {
+        match self {
+            Self::Buffer(guarded) => guarded.read(bytes),
+            Self::Image { images, image, guards, .. } => {
+                guards.paint(bytes);
+                Ok(images.read(image.as_deref().expect("an image is written first"), &mut bytes[guards.span()])?)
+            }
+        }
+    }
 }

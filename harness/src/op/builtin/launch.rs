@@ -9,10 +9,11 @@ use std::time::Duration;
 use super::calls::Calls;
 use super::programs::Built;
 use super::source::{GROUP, entry};
-use crate::attempt::guarded::{Before, Guarded, Unwritten};
 use crate::attempt::{Attempt, Fault};
+use crate::attempt::{Guarded, Location, Output};
 use crate::device::Device;
 use crate::device::compute::{Argument, Launch};
+use crate::tensor::ElementType;
 
 /// The least distance between two overloads' parts of a buffer, and their alignment.
 const GAP: usize = 256;
@@ -40,16 +41,16 @@ pub fn run(device: &dyn Device, attempt: &mut Attempt, built: &Built, all: &[Cal
         packed.resize(part.start, 0);
         packed.extend_from_slice(&calls.arguments);
     }
-    let size = outputs.last().map_or(0, |part| part.end);
-    let arguments = Guarded::new(memory, attempt, "arguments", packed.len())?;
-    let results = Guarded::new(memory, attempt, "results", size)?;
+
+    let mut arguments = Guarded::new(memory, attempt, "arguments", packed.len())?;
+    let results = Guarded::in_parts(memory, attempt, "results", outputs.iter().cloned(), "overload")?;
     arguments.write(&packed)?;
     attempt.work.bytes = Some(inputs.iter().chain(&outputs).map(Range::len).sum::<usize>() as f64);
 
-    let launch = |index: usize| -> Result<Duration, Fault> {
+    let launch = |results: &Guarded, index: usize| -> Result<Duration, Fault> {
         // A view reaches past its part, so that a driver which checks bounds lets an overrun show.
         let view = |of: &Guarded, part: &Range<usize>| memory.view(of.buffer(), part.start, part.len() + GAP);
-        let output = view(&results, &outputs[index])?;
+        let output = view(results, &outputs[index])?;
         let input = view(&arguments, &inputs[index])?;
         let entry = entry(built.places[index].kernel);
         let branch = (built.places[index].branch as i32).to_le_bytes();
@@ -62,49 +63,28 @@ pub fn run(device: &dyn Device, attempt: &mut Attempt, built: &Built, all: &[Cal
         };
         Ok(device.compute()?.launch(&*built.program, &launch)?)
     };
-    let within =
-        |index: usize| move |fault: Fault| fault.reworded(|text| format!("{}\n  {text}", all[index].form.title()));
     let slots = all.iter().flat_map(|calls| &calls.form.results);
     let element_size = slots.map(|slot| slot.element.size()).min().unwrap_or(1);
-    let mut seen: Vec<(Unwritten, Outputs)> = all.iter().map(|_| Default::default()).collect();
-    for round in attempt.rounds() {
-        results.poison(round.poison)?;
-        let time = (0..all.len()).map(|index| launch(index).map_err(within(index))).sum::<Result<_, _>>()?;
-        attempt.record_time(round, time);
-        let bytes = results.read_output(attempt, element_size, Before::Poison(round.poison))?;
-        arguments.check_input(&packed)?;
-        for (index, (unwritten, seen)) in seen.iter_mut().enumerate() {
-            let output = &bytes[outputs[index].clone()];
-            let gap = &bytes[outputs[index].end..outputs.get(index + 1).map_or(size, |next| next.start)];
-            let runs = unwritten.observe(round.poison, element_size, output);
-            if let Err(fault) = check_extent(output, &runs, element_size, gap, round.poison) {
-                attempt.save("results.bin", output);
-                return Err(within(index)(fault));
-            }
-            if !seen.iter().any(|earlier| earlier == output) {
-                seen.push(output.into());
-            }
-        }
-    }
-    Ok(seen.into_iter().map(|(_, outputs)| outputs).collect())
-}
+    let narrowest =
+        ElementType::ALL.into_iter().find(|element| element.size() == element_size).expect("a lane has a type");
+    let count = results.guards().payload_size() / element_size;
+    let mut results = Output::new(results, narrowest, &[count]);
 
-/// Checks that an overload wrote all of its part, and none of the gap after it.
-fn check_extent(
-    output: &[u8],
-    unwritten: &[Range<usize>],
-    element_size: usize,
-    gap: &[u8],
-    poison: u8,
-) -> Result<(), Fault> {
-    if let Some(at) = gap.iter().position(|byte| *byte != poison) {
-        return Err(Fault::Damage(format!("results: the guard changed, first at byte {at} past the end")));
+    let mut seen = vec![Outputs::new(); all.len()];
+    for round in attempt.rounds() {
+        results.prepare(round)?;
+        let launch = |index| launch(&results.location, index).map_err(|fault| fault.within(all[index].form.title()));
+        attempt.record_time(round, (0..all.len()).map(launch).sum::<Result<_, _>>()?);
+        results.check(attempt, round, |_, mut bytes| {
+            for (seen, part) in seen.iter_mut().zip(&outputs) {
+                let output = bytes.split_off(..part.len()).expect("every part was read");
+                if !seen.iter().any(|earlier| earlier == output) {
+                    seen.push(output.into());
+                }
+            }
+            Ok(())
+        })?;
+        arguments.check_unchanged(&packed)?;
     }
-    let Some(first) = unwritten.first() else { return Ok(()) };
-    Err(Fault::Wrong(format!(
-        "results: {} of {} bytes were never written, first at byte {}",
-        unwritten.iter().map(|run| run.len() * element_size).sum::<usize>(),
-        output.len(),
-        first.start * element_size
-    )))
+    Ok(seen)
 }

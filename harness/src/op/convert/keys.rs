@@ -71,7 +71,7 @@ impl OperationKeys for Keys {
             pattern: self.pattern,
             seed: self.seed,
             page_locked: self.page_locked.unwrap_or(true),
-            tolerance: self.tolerance,
+            tolerance: crate::attempt::Tolerance::absolute(self.tolerance),
             golden: self.golden && kernel.bundled && self.tolerance == 0,
             kernel,
         }))

@@ -6,7 +6,6 @@ mod pattern;
 mod plane;
 mod reference;
 mod surface;
-mod verdict;
 
 pub use keys::Keys;
 
@@ -14,19 +13,20 @@ use self::kernel::Kernel;
 use self::pattern::Pattern;
 use self::plane::Plane;
 use self::surface::{Staging, Surface};
-use self::verdict::Verdict;
 use super::Operation;
 use crate::attempt::{Attempt, Fault, Work};
+use crate::attempt::{Guarded, Location, Output, Tolerance, picture};
 use crate::device::convert::Conversion;
 use crate::device::{Api, Device, Needs, Service};
 use crate::tensor::{Digests, sha256};
+use crate::tensor::{ElementType, Tensor};
 
 struct Convert {
     conversion: Conversion,
     pattern: Pattern,
     seed: u64,
     page_locked: bool,
-    tolerance: u8,
+    tolerance: Tolerance,
     golden: bool,
     kernel: Kernel,
 }
@@ -65,42 +65,63 @@ impl Operation for Convert {
 
         let seed = if self.golden { self.seed } else { self.seed.wrapping_add(attempt.seed) };
         let pixels = self.pattern.draw(conversion, seed);
-        let mut staging = Staging::new(memory, input.size(), self.page_locked)?;
+        let staged_bytes = Guarded::size_with_guards(input.size());
+        let staging =
+            Staging::new(if self.page_locked { memory.pin(staged_bytes)? } else { Box::new(vec![0; staged_bytes]) });
         let source = Surface::new(memory, attempt, &[input])?;
-        source.upload(0, staging.holding(&pixels))?;
+        let mut picture = source.plane(0, &staging);
+        picture.write(&pixels)?;
         let together = if self.kernel.takes_planes_apart() { 1 } else { planes.len() };
         let targets = planes.chunks(together).map(|planes| Surface::new(memory, attempt, planes));
         let targets = targets.collect::<Result<Vec<_>, _>>()?;
-        let slots = || targets.iter().flat_map(|target| (0..together).map(move |index| (target, index)));
-        let rows: Vec<_> = slots().map(|(target, index)| target.rows(index)).collect();
+        let mut outputs = Vec::new();
+        for (index, (plane, bytes)) in planes.iter().zip(reference::convert(conversion, &pixels)).enumerate() {
+            let expected = Tensor { element: ElementType::U8, shape: vec![plane.rows, plane.row_bytes], bytes };
+            let location = targets[index / together].plane(index % together, &staging);
+            outputs.push((Output::new(location, expected.element, &expected.shape), expected));
+        }
+        let rows: Vec<_> = outputs.iter().map(|(output, _)| output.location.rows).collect();
 
-        let mut verdict = Verdict::new(conversion, &pixels, self.tolerance);
         for round in attempt.rounds() {
-            for ((target, index), plane) in slots().zip(&planes) {
-                target.upload(index, staging.filled(round.poison, plane.size()))?;
-            }
-            let time = match on_host {
-                true => device.convert()?.convert(conversion, source.rows(0), &rows)?,
-                false => self.kernel.launch(device, attempt.api, conversion, source.rows(0), &rows)?,
+            outputs.iter_mut().try_for_each(|(output, _)| output.prepare(round))?;
+            let time = if on_host {
+                device.convert()?.convert(conversion, picture.rows, &rows)?
+            } else {
+                self.kernel.launch(device, attempt.api, conversion, picture.rows, &rows)?
             };
             attempt.record_time(round, time);
-            targets.iter().try_for_each(Surface::check_guards)?;
-            let outputs = slots().map(|(target, index)| target.download(index, &mut staging, attempt, round.poison));
-            verdict.observe(round.poison, outputs.collect::<Result<_, _>>()?);
-            source.check_input(&pixels)?;
-        }
-        for (plane, bytes) in planes.iter().zip(verdict.conclude(attempt)?) {
-            match self.golden {
-                true => attempt.check_golden(plane.name, sha256(&bytes))?,
-                false if seed == self.seed => attempt.record_digest(plane.name, sha256(&bytes)),
-                false => {}
-            }
+            targets.iter().try_for_each(|target| target.guarded.check_guards())?;
+            source.guarded.check_unchanged(&pixels)?;
+            Fault::gather(outputs.iter_mut().zip(&planes).map(|((output, expected), plane)| {
+                output.check(attempt, round, |attempt, actual| {
+                    self.compare(attempt, plane, &pixels, expected, actual)?;
+                    match (self.tolerance.is_exact(), round.is_last) {
+                        // Every round gave the reference's bytes, so one digest stands for all.
+                        (true, false) => {}
+                        _ if self.golden => attempt.check_golden(plane.name, sha256(actual))?,
+                        _ => attempt.record_digest(plane.name, sha256(actual)),
+                    }
+                    Ok(())
+                })
+            }))?;
         }
         Ok(())
     }
 }
 
 impl Convert {
+    fn compare(
+        &self,
+        attempt: &mut Attempt,
+        plane: &Plane,
+        pixels: &[u8],
+        expected: &Tensor,
+        actual: &[u8],
+    ) -> Result<(), Fault> {
+        let remark = |index| Some(plane.source_of(&self.conversion, pixels, index));
+        let outcome = self.tolerance.check(attempt, plane.name, expected, actual, &remark);
+        outcome.inspect_err(|_| picture::save_tensors(attempt, plane.name, expected, actual, &self.tolerance))
+    }
     fn work(&self, path: &str, input: &Plane, planes: &[Plane]) -> Work {
         let Conversion { format, width, height, .. } = self.conversion;
         Work {

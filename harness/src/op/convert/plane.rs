@@ -24,6 +24,21 @@ impl Plane {
         }
     }
 
+    /// The pixels that byte `index` is made from, for a failure's message.
+    pub fn source_of(&self, &Conversion { width, height, .. }: &Conversion, pixels: &[u8], index: usize) -> String {
+        let row = index / self.row_bytes;
+        let column = index % self.row_bytes;
+        let colour = |y: usize, x: usize| {
+            let [b, g, r, _] = pixels.as_chunks().0[y.min(height - 1) * width + x.min(width - 1)];
+            format!("{r},{g},{b}")
+        };
+        if self.name != "uv" {
+            return format!("from RGB {}", colour(row, column));
+        }
+        let block = [0, 1, 2, 3].map(|corner| colour(2 * row + corner / 2, column / 2 * 2 + corner % 2));
+        format!("{} from RGB {}", ["U", "V"][column % 2], block.join(" "))
+    }
+
     /// Without padding.
     pub fn size(&self) -> usize {
         self.row_bytes * self.rows

@@ -1,13 +1,12 @@
 //! `copy`: one transfer or fill, with every byte at both ends checked.
 
-pub mod difference;
 mod keys;
 mod pieces;
 mod site;
 
 use std::time::Instant;
 
-use difference::{Differences, differing, outside};
+use crate::attempt::{self, Mismatches, differing, outside};
 pub use keys::Keys;
 use keys::Kind;
 use pieces::Pieces;
@@ -15,7 +14,7 @@ use sha2::{Digest, Sha256};
 use site::{Access, End, GUARD_BYTES, Site};
 
 use super::Operation;
-use crate::attempt::guarded::guard_bytes;
+use crate::attempt::guard_bytes;
 use crate::attempt::sabotage::Returned;
 use crate::attempt::{Attempt, Fault};
 use crate::device;
@@ -100,27 +99,25 @@ impl Transfer {
 
     /// `poison` is `None` for a source, which must not change at all.
     fn compare(&self, site: &Site, poison: Option<u8>, expected: &[u8], actual: &[u8]) -> Result<(), Fault> {
-        let mut inside = Differences::default();
-        let mut around = Differences::default();
         let span = site.span();
-        for byte in differing(0, expected, actual) {
-            if site.locate(byte.0).is_some() { inside.add(byte, poison) } else { around.add(byte, None) }
-        }
         let place = |at| match site.locate(at) {
             Some([byte, row, slice]) if self.rectangular => format!("slice {slice}, row {row}, byte {byte}"),
             Some([byte, ..]) => format!("byte {byte}"),
             None if span.contains(&at) => format!("padding, {} after the start", count(at - span.start, "byte")),
             None => outside(at, &span),
         };
-        let name = if poison.is_some() { "the destination" } else { "the source was changed" };
-        let wrong = format!("{name}: {}{}", inside.tally(self.extent.iter().product()), inside.lines(place));
-        let damage = format!("{name}: {} outside the copy changed{}", count(around.count, "byte"), around.lines(place));
-        match (inside.count, around.count) {
-            (0, 0) => Ok(()),
-            (_, 0) => Err(Fault::Wrong(wrong)),
-            (0, _) => Err(Fault::Damage(damage)),
-            _ => Err(Fault::Damage(format!("{wrong}\n{damage}"))),
+        let mut inside = Mismatches::among(self.extent.iter().product(), "byte");
+        let mut around = Mismatches::among(expected.len(), "byte");
+        for at in differing(expected, actual) {
+            let is_inside = site.locate(at).is_some();
+            inside.poisoned += u64::from(is_inside && poison == Some(actual[at]));
+            if is_inside { &mut inside } else { &mut around }.add_byte(at, expected[at], actual[at], || place(at));
         }
+        let (kind, name) = match poison {
+            Some(_) => (attempt::Kind::WrongValues, "the destination"),
+            None => (attempt::Kind::ChangedInput, "the source"),
+        };
+        Fault::gather([inside.verdict(kind, name), around.verdict(attempt::Kind::StrayWrite, name)])
     }
 }
 
@@ -176,21 +173,17 @@ impl Operation for Transfer {
             target.load(memory, &mut image)?;
             let span = target.span();
             let before = &|at| target.locate(span.start + at).map_or(expected[span.start + at], |_| round.poison);
-            attempt.returned(Returned {
-                name: "to",
-                bytes: &mut image,
-                payload: span.clone(),
-                element_size: 1,
-                before,
-            });
+            if !self.to.kind.on_host() {
+                attempt.was_read("to", span.clone(), 1);
+            }
+            let (payload, guard) = image[span.start..].split_at_mut(span.len());
+            attempt.returned(Returned { name: "to", payload, guard, element_size: 1, before });
             self.compare(&target, Some(round.poison), &expected, &image).inspect_err(|_| {
                 attempt.save("to.bin", &image[span]);
             })?;
         }
-        if attempt.seed == 0 {
-            let digest = target.rows().fold(Sha256::new(), |digest, row| digest.chain_update(&image[row]));
-            attempt.record_digest("to", hex::encode(digest.finalize()));
-        }
+        let digest = target.rows().fold(Sha256::new(), |digest, row| digest.chain_update(&image[row]));
+        attempt.record_digest("to", hex::encode(digest.finalize()));
         let Some(source) = source.filter(|_| !self.shares_arena()) else { return Ok(()) };
         image.clear();
         image.resize(source_image.len(), 0);

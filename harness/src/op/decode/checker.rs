@@ -87,7 +87,7 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
             }
             Output::Flagged(why) => {
                 let after = crate::text::count(self.findings.shown, "frame");
-                Err(Fault::Wrong(format!("after {after}, the decoder flagged one as failed: {why}")))
+                Err(Fault::misbehaviour(format!("after {after}, the decoder flagged one as failed: {why}")))
             }
         };
         self.findings.stop = self.findings.stop.take().or(taken.err());
@@ -97,10 +97,16 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
     fn take_frame(&mut self, mut frame: Frame) -> Result<(), Fault> {
         let number = self.findings.shown;
         self.plan.admit(number, &frame)?;
-        let payload = 0..frame.bytes.len();
+
         let before = &|_| self.poison;
         let element_size = if frame.layout.is_rgb() { 1 } else { frame.shape.sample_bytes() };
-        self.attempt().returned(Returned { name: "frames", bytes: &mut frame.bytes, payload, element_size, before });
+        self.attempt().returned(Returned {
+            name: "frames",
+            payload: &mut frame.bytes,
+            guard: &mut [],
+            element_size,
+            before,
+        });
         self.findings.shown += 1;
         let vouched_for = if self.reference.is_some() { self.compare(number, frame)? } else { frame };
         self.start_hashing(number, vouched_for);
@@ -118,10 +124,10 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
         self.findings.digest.update(&**frame.bytes);
         let expected = reference::expected(&picture, frame.layout, decoding.colours);
         let error = expected.iter().zip(frame.bytes.iter()).fold(0, |worst, (a, b)| a.abs_diff(*b).max(worst));
-        if picture.shape != frame.shape || error > decoding.tolerance {
+        if picture.shape != frame.shape || f64::from(error) > decoding.tolerance.absolute {
             self.note_wrong(number, frame);
         } else {
-            self.attempt().record_error(f64::from(error) / f64::from(decoding.tolerance));
+            self.attempt().record_error(f64::from(error) / decoding.tolerance.absolute);
         }
         Ok(Frame { shape: picture.shape, layout: Layout::Planar, bytes: Box::new(picture.planes.concat()) })
     }
@@ -164,10 +170,10 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
         }
         let judged = self.attempt().check_golden(&golden_name(in_loop), digest);
         match (judged, frame) {
-            (Err(Fault::Wrong(_)), _) if self.reference.is_some() => Err(Fault::Error(format!(
+            (Err(Fault::Failed(_)), _) if self.reference.is_some() => Err(Fault::Error(format!(
                 "the software decoder's frame {number} differs from the golden, so RGB has nothing to be held against"
             ))),
-            (Err(Fault::Wrong(_)), Some(frame)) => {
+            (Err(Fault::Failed(_)), Some(frame)) => {
                 self.note_wrong(number, frame);
                 Ok(())
             }

@@ -1,10 +1,9 @@
-//! From findings to a verdict, and the words for a wrong frame.
+//! From what a channel's checker found to a verdict, and where in a wrong frame the fault lies.
 
 use super::checker::{Findings, golden_name};
 use super::session::Plan;
 use super::{Decoding, reference};
-use crate::attempt::compare::{Tolerance, compare};
-use crate::attempt::{Attempt, Fault, Golden, POISONS, picture};
+use crate::attempt::{Attempt, Detail, Fault, Golden, Kind, POISONS, picture};
 use crate::device::decode::{Frame, Layout, Shape};
 use crate::tensor::{ElementType, Tensor, sha256};
 use crate::text::count;
@@ -19,100 +18,100 @@ pub fn verdict(plan: &Plan, findings: Findings, stop_after: Option<usize>, attem
     if decoding.layout.is_some_and(Layout::is_rgb) && wrong_md5.is_some() && shown == plan.shown() {
         return Err(Fault::Error("the software decoder misses the MD5, so RGB has nothing to be held against".into()));
     }
-    let mut lines = Vec::new();
+    let mut faults = Vec::new();
     if let Some((number, frame)) = first_wrong {
-        lines.push(format!("frame {number} is the first wrong one, of {wrong} wrong in {shown}"));
-        if !attempt.brief {
-            lines.extend(wrong_frame(plan, number, &frame, attempt));
-        }
+        let headline = format!("frame {number} is the first wrong one, of {wrong} wrong in {shown}");
+        let headline = Fault::because(Kind::WrongValues, headline);
+        faults.push(if attempt.brief { headline } else { locate(headline, plan, number, &frame, attempt) });
     }
-    match stop {
-        Some(stop) if lines.is_empty() => return Err(stop),
-        Some(Fault::Skip(text)) => return Err(Fault::Wrong(format!("{}\n{text}", lines.join("\n")))),
-        Some(stop) => return Err(stop.reworded(|text| format!("{}\n{text}", lines.join("\n")))),
-        None => {}
+    if let Some(stop) = stop {
+        return Fault::gather(faults.into_iter().chain([stop]).map(Err));
     }
     // A right MD5 outranks the count from headers, which misses pictures that a decoder must discard.
     let due = stop_after.unwrap_or(plan.shown());
     if shown != due && right_md5s != plan.loops {
-        lines.push(format!("{} came, and {due} were due", count(shown, "frame")));
+        faults.push(Fault::misbehaviour(format!("{} came, and {due} were due", count(shown, "frame"))));
     }
     let hidden_due = decoding.hidden.len() * plan.loops;
     if stop_after.is_none() && hidden != hidden_due {
-        lines.push(format!("{} decoded without display, and {hidden_due} were due", count(hidden, "frame")));
+        let hidden = count(hidden, "frame");
+        faults.push(Fault::misbehaviour(format!("{hidden} decoded without display, and {hidden_due} were due")));
     }
-    if let (Some(got), Some(expected)) = (wrong_md5, &decoding.md5) {
-        lines.push(format!("the MD5 of the frames differs\n  expected {}\n  got      {got}", expected.0));
+    if let (Some(actual), Some(expected)) = (wrong_md5, &decoding.md5) {
+        let detail = Detail::Digest { expected: expected.0.clone(), actual, is_golden: false };
+        faults.push(Fault::new(Kind::WrongDigest, "the MD5 of the frames", detail));
     }
-    if lines.is_empty() { Ok(()) } else { Err(Fault::Wrong(lines.join("\n"))) }
+    Fault::gather(faults.into_iter().map(Err))
 }
 
-fn wrong_frame(plan: &Plan, number: usize, frame: &Frame, attempt: &mut Attempt) -> Vec<String> {
+/// Saves a wrong frame, and adds to `fault` what is wrong with it.
+fn locate(fault: Fault, plan: &Plan, number: usize, frame: &Frame, attempt: &mut Attempt) -> Fault {
     let Shape { width, height, .. } = frame.shape;
     let format = if frame.layout.is_rgb() { frame.layout.to_string() } else { frame.shape.pixel_format() };
     attempt.save(&format!("frame_{number}.{width}x{height}.{format}"), &frame.bytes);
 
     let in_loop = number % plan.shown_per_loop;
     let goldens = if let Golden::Expected(goldens) = attempt.golden { Some(goldens) } else { None };
-    let golden = goldens.and_then(|goldens| goldens.get(&golden_name(in_loop)));
+    let golden_of = |frame| goldens?.get(&golden_name(frame));
     let digest = sha256(&frame.bytes);
-    if let Some((name, _)) = goldens.into_iter().flatten().find(|(_, golden)| **golden == digest) {
-        return vec![format!("it holds {}: frames are out of order, or one is missing", name.replace('_', " "))];
+    if let Some(other) = (0..plan.shown_per_loop).find(|other| golden_of(*other) == Some(&digest)) {
+        return fault.noting(format!("it holds frame {other}: frames are out of order, or one is missing"));
     }
+    let golden = golden_of(in_loop);
     let picture = reference::pictures(plan.decoding).nth(in_loop).and_then(Result::ok);
     match picture.filter(|picture| golden.is_none_or(|golden| *golden == sha256(&picture.planes.concat()))) {
         Some(picture) if picture.shape == frame.shape => {
             let expected = reference::expected(&picture, frame.layout, plan.decoding.colours);
-            wrong_planes(plan.decoding, number, frame, &expected, attempt)
+            compare_planes(fault, plan.decoding, number, frame, &expected, attempt)
         }
-        Some(picture) => vec![format!("it is {}, not {}", frame.shape, picture.shape)],
-        None => vec![format!(
-            "the software decoder cannot show where, since it does not give the golden either\n  expected {}\n  got      {digest}",
+        Some(picture) => fault.noting(format!("it is {}, not {}", frame.shape, picture.shape)),
+        None => fault.noting(format!(
+            "the software decoder cannot show where, since it does not give the golden either\nexpected {}\ngot      {digest}",
             golden.map_or("the same digest in every round", String::as_str)
-        )],
+        )),
     }
 }
 
-fn wrong_planes(
+/// Lists the first wrong plane's samples, and only counts the others'.
+fn compare_planes(
+    mut fault: Fault,
     decoding: &Decoding,
     number: usize,
     frame: &Frame,
     expected: &[u8],
     attempt: &mut Attempt,
-) -> Vec<String> {
+) -> Fault {
     let rgb = frame.layout.is_rgb();
     let expected = planes(frame, expected);
     let actual = planes(frame, &frame.bytes);
-    let tolerance = Tolerance { absolute: decoding.tolerance.into(), ..Tolerance::default() };
-    let mut lines = Vec::new();
+    let mut is_first = true;
     for (index, name) in if rgb { ["R", "G", "B"] } else { ["Y", "U", "V"] }.into_iter().enumerate() {
         let expected = &expected[index];
         let actual = &actual[index];
-        let comparison = compare(expected, actual, &tolerance);
-        let Some(first) = comparison.first.first() else { continue };
-        if !lines.is_empty() {
-            lines.push(format!("plane {name}: {} of {} elements differ", comparison.differing, expected.len()));
-            continue;
+        let remark = |at| POISONS.map(u64::from).contains(&actual.bits(at)).then(|| "perhaps never written".into());
+        let (mut found, _) = decoding.tolerance.compare(expected, &actual.bytes, &remark);
+        let Some(first) = found.first.first().map(|mismatch| mismatch.index as usize) else { continue };
+        if std::mem::take(&mut is_first) {
+            let (across, down) = if rgb || index == 0 { (1, 1) } else { frame.shape.chroma.subsampling() };
+            let column = first % expected.shape[1] * across / BLOCK;
+            let row = first / expected.shape[1] * down / BLOCK;
+            fault = fault.noting(format!(
+                "it goes wrong in plane {name}, in the {BLOCK}x{BLOCK} block at column {column}, row {row}"
+            ));
+            picture::save_tensors(
+                attempt,
+                &format!("frame_{number}.{name}"),
+                expected,
+                &actual.bytes,
+                &decoding.tolerance,
+            );
+        } else {
+            found.first.clear();
         }
-        let (across, down) = if rgb || index == 0 { (1, 1) } else { frame.shape.chroma.subsampling() };
-        let x = first % expected.shape[1] * across;
-        let y = first / expected.shape[1] * down;
-        lines.push(format!(
-            "it goes wrong in plane {name}, in the {BLOCK}x{BLOCK} block at column {}, row {}",
-            x / BLOCK,
-            y / BLOCK
-        ));
-        let poisoned =
-            |at| if POISONS.map(u64::from).contains(&actual.bits(at)) { "perhaps never written" } else { "" };
-        lines.push(
-            comparison.explain(&format!("plane {name}"), expected, actual, &tolerance, &|at| poisoned(at).into()),
-        );
-        picture::save_tensors(attempt, &format!("frame_{number}.{name}"), expected, actual, &tolerance);
+        fault = fault.and(Fault::new(Kind::WrongValues, &format!("plane {name}"), Detail::Elements(found)));
     }
-    if !rgb && expected[1] != expected[2] && (&actual[1], &actual[2]) == (&expected[2], &expected[1]) {
-        lines.push("U and V are swapped".into());
-    }
-    lines
+    let swapped = !rgb && expected[1] != expected[2] && actual[1] == expected[2] && actual[2] == expected[1];
+    if swapped { fault.noting("U and V are swapped") } else { fault }
 }
 
 /// Y, U and V, or R, G and B, from bytes that are arranged like the frame's.

@@ -76,7 +76,7 @@ impl OperationKeys for Keys {
         Ok(Box::new(Decoding {
             layout: self.layout,
             colours: self.colours.unwrap_or_default(),
-            tolerance: self.tolerance.unwrap_or(0) as u8,
+            tolerance: crate::attempt::Tolerance::absolute(self.tolerance.unwrap_or(0) as u8),
             hidden: self.hidden.into_iter().collect(),
             channels: self.channels.unwrap_or(1),
             loops: self.loops.unwrap_or(1),

@@ -17,7 +17,7 @@ pub use keys::{Keys, Md5};
 pub use stream::Stream;
 
 use self::damage::Damage;
-use crate::attempt::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault, Kind, Tolerance};
 use crate::codec;
 use crate::device::decode::{Claim, Colours, DecodeError, Layout};
 use crate::device::{Api, Device, Needs, Service, VideoNeeds};
@@ -31,7 +31,7 @@ pub struct Decoding {
     layout: Option<Layout>,
     colours: Colours,
     /// How far an RGB channel may be from the host's conversion.
-    tolerance: u8,
+    tolerance: Tolerance,
     /// Frames to decode without display, counted in coding order.
     hidden: BTreeSet<usize>,
     channels: usize,
@@ -49,7 +49,7 @@ impl Decoding {
             md5,
             layout: None,
             colours: Colours::default(),
-            tolerance: 0,
+            tolerance: Tolerance::default(),
             hidden: BTreeSet::new(),
             channels: 1,
             loops: 1,
@@ -95,7 +95,7 @@ impl Operation for Decoding {
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         let decoder = device.decoder()?;
         if attempt.device.decoding.is_empty() {
-            return Err(Fault::Wrong("the decoder is installed, and did not say what it decodes".into()));
+            return Err(Fault::misbehaviour("the decoder is installed, and did not say what it decodes"));
         }
         let layout = self.video_needs()?.layout(&attempt.device.decoding).map_err(Fault::Skip)?;
         session::run(self, layout, decoder, attempt)
@@ -107,8 +107,8 @@ impl From<DecodeError> for Fault {
         let text = error.to_string();
         match error {
             DecodeError::Unsupported(_) => Self::Skip(text),
-            DecodeError::Rejected(_) => Self::Wrong(format!("the decoder rejected the stream: {text}")),
-            DecodeError::Stalled(_) | DecodeError::Broken(_) => Self::Damage(text),
+            DecodeError::Rejected(_) => Self::misbehaviour(format!("the decoder rejected the stream: {text}")),
+            DecodeError::Stalled(_) | DecodeError::Broken(_) => Self::because(Kind::Refused, text),
             DecodeError::Device(error) => error.into(),
         }
     }

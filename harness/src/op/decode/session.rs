@@ -68,11 +68,11 @@ impl Plan<'_> {
         let Frame { shape, layout, bytes } = frame;
         let setup = &self.setup;
         if number >= self.shown() {
-            return Err(Fault::Wrong(format!("more frames came than the {} that were due", self.shown())));
+            return Err(Fault::misbehaviour(format!("more frames came than the {} that were due", self.shown())));
         }
         let known = setup.sequences.iter().any(|sequence| sequence.shape == *shape);
         if !known || *layout != setup.layout || bytes.len() != shape.frame_bytes(*layout) {
-            return Err(Fault::Wrong(format!(
+            return Err(Fault::misbehaviour(format!(
                 "frame {number} came as {shape} in {} bytes of {layout}, and the stream is {} in {}",
                 bytes.len(),
                 setup.sequences[0].shape,
@@ -112,10 +112,10 @@ impl Plan<'_> {
                     || decoding.damage.is_some()
                     || (decoding.interrupt_after.is_some() && stop_after.is_none());
                 for (index, (channel, findings)) in channels.iter_mut().zip(found).enumerate() {
-                    let which = if decoding.channels > 1 { format!("channel {index}: ") } else { String::new() };
-                    let when = if was_reset { "after a reset: " } else { "" };
+                    let which = (decoding.channels > 1).then(|| format!("channel {index}"));
+                    let context = was_reset.then(|| "after a reset".into()).into_iter().chain(which);
                     self.conclude(&mut **channel, findings, stop_after, round.poison, attempt)
-                        .map_err(|fault| fault.reworded(|text| format!("{which}{when}{text}")))?;
+                        .map_err(|fault| context.fold(fault, Fault::within))?;
                 }
                 if stop_after.is_some() {
                     reset(channels)?;
@@ -176,12 +176,12 @@ impl Plan<'_> {
         })?;
         match ending {
             Ok(()) if flagged => Ok("a frame was flagged"),
-            Ok(()) => Err(Fault::Wrong(format!(
+            Ok(()) => Err(Fault::misbehaviour(format!(
                 "the damaged stream gave {} and ended with no error and no flagged frame",
                 crate::text::count(frames, "frame")
             ))),
             Err(DecodeError::Rejected(_) | DecodeError::Unsupported(_)) => Ok("the decoder returned an error"),
-            Err(error) => Err(Fault::from(error).reworded(|text| format!("on the damaged stream: {text}"))),
+            Err(error) => Err(Fault::from(error).within("on the damaged stream")),
         }
     }
 

@@ -43,12 +43,12 @@ impl Checksums {
         Self { expected: (0..problem.c.lines).into_par_iter().map(checksum).collect(), weights }
     }
 
-    /// A line that is given here is certain to be wrong.
+    /// The lines of a dense C that are certain to be wrong.
     pub fn wrong_lines(&self, problem: &Problem, bytes: &[u8]) -> Vec<usize> {
         let element = problem.element;
         let either_zero = problem.zero_has_either_sign();
         let is_wrong = |line: &usize| {
-            let bytes = problem.c.line(bytes, *line);
+            let bytes = &bytes[line * problem.c.width * element.size()..];
             let mut sum = Wrapping(0);
             for (position, weight) in self.weights.iter().enumerate() {
                 let value = element.to_f64(element.load(bytes, position));

@@ -5,24 +5,23 @@ mod checksums;
 mod implementation;
 mod inputs;
 mod keys;
-mod output;
+
+mod judge;
 mod overlay;
 mod problem;
 mod reference;
 mod storage;
 mod tuning;
-mod verdict;
 
 pub use keys::Keys;
 
 use self::implementation::Implementation;
 use self::inputs::Inputs;
-use self::output::Output;
+use self::judge::Judge;
 use self::problem::Problem;
-use self::verdict::Verdict;
 use super::Operation;
-use crate::attempt::guarded::Guarded;
-use crate::attempt::{Attempt, Fault, Round, Work};
+use crate::attempt::{Attempt, Fault, Work};
+use crate::attempt::{Guarded, Location, Output};
 use crate::device::{Api, Device, Needs};
 
 const LARGE_BYTES: usize = 256 << 20;
@@ -60,57 +59,38 @@ impl Operation for Gemm {
         };
         attempt.evidence.path = Some(path);
 
-        // Bytes of all ones are NaN in every type, so padding that gets read shows in the result.
-        let [mut a_bytes, mut b_bytes, mut before] = problem.sizes().map(|size| vec![0; size]);
-        problem.a.fill_padding(&mut a_bytes, 0xff);
-        problem.b.fill_padding(&mut b_bytes, 0xff);
-        problem.a.fill(&mut a_bytes, |row, step| element.round(inputs.a(row, step)));
-        problem.b.fill(&mut b_bytes, |step, column| element.round(inputs.b(step, column)));
-        let guarded = |name, bytes: &[u8]| Guarded::new(memory, attempt, name, bytes.len());
-        let a = guarded("a", &a_bytes)?;
-        let b = guarded("b", &b_bytes)?;
-        let mut c = Output::new(memory, attempt, before.len())?;
+        let a_bytes = problem.a.make(|row, step| inputs.a(row, step));
+        let b_bytes = problem.b.make(|step, column| inputs.b(step, column));
+        let c_bytes = (problem.beta != 0.0).then(|| problem.c.dense().make(|row, column| inputs.c(row, column)));
+        let mut a = Guarded::new(memory, attempt, "a", a_bytes.len())?;
+        let mut b = Guarded::new(memory, attempt, "b", b_bytes.len())?;
         a.write(&a_bytes)?;
         b.write(&b_bytes)?;
+        let c = Guarded::in_parts(memory, attempt, "c", problem.c.parts(), problem.c.line_word())?;
+        let mut c = Output::new(c, element, &[problem.m, problem.n]);
+        c.place = Box::new(|index| problem.c.place(index));
+        c.initial = c_bytes.as_deref();
+        // With beta 0 nothing of C may reach the result, so one poison is a NaN.
+        c.poisons[0] |= element.quiet_nan();
 
-        let mut verdict = Verdict::new(problem, &inputs, attempt);
-        let rounds = attempt.rounds();
-        for &round in &rounds {
-            self.prepare_c(&inputs, round, &mut before);
-            c.guarded.write(&before)?;
-            let time = self.implementation.multiply(device, api, problem, [&a, &b, &c.guarded].map(Guarded::buffer))?;
-            attempt.record_time(round, time);
-            c.fetch()?;
+        let judge = Judge::new(problem, &inputs, attempt);
+        for round in attempt.rounds() {
+            c.prepare(round)?;
+            let buffers = [&a, &b, &c.location].map(Guarded::buffer);
+            attempt.record_time(round, self.implementation.multiply(device, api, problem, buffers)?);
             // Large inputs are read back once. A change that a later round undoes still spoils that round's result.
-            if !self.is_large() || round.number + 1 == rounds.len() {
-                let check_inputs = || rayon::join(|| a.check_input(&a_bytes), || b.check_input(&b_bytes));
-                let (of_c, (of_a, of_b)) = rayon::join(|| c.check_guards(), check_inputs);
-                of_c.and(of_a).and(of_b)?;
+            if !self.is_large() || round.is_last {
+                let (of_a, of_b) = rayon::join(|| a.check_unchanged(&a_bytes), || b.check_unchanged(&b_bytes));
+                of_a.and(of_b)?;
             }
-            let after = c.hand_over(attempt, element.size(), &before)?;
-            problem.c.check_padding(&before, after)?;
-            // A timed test goes on after a wrong round, so that it has all its samples.
-            if !verdict.observe(attempt, &before, after) && (attempt.brief || attempt.timing.is_none()) {
-                break;
-            }
+            c.check(attempt, round, |attempt, bytes| judge.judge(attempt, bytes))?;
         }
-        verdict.conclude(attempt)
+        Ok(())
     }
 }
 
 impl Gemm {
     fn is_large(&self) -> bool {
         self.problem.sizes().iter().sum::<usize>() > LARGE_BYTES
-    }
-    /// With beta 0 nothing of C may reach the result, so it holds NaN and the poison in turn.
-    fn prepare_c(&self, inputs: &Inputs, round: Round, bytes: &mut [u8]) {
-        let Problem { element, beta, c, .. } = &self.problem;
-        let poison = u64::from_le_bytes([round.poison; 8]) & element.mask();
-        c.fill_padding(bytes, round.poison);
-        match (*beta == 0.0, round.number % 2) {
-            (true, 0) => c.fill(bytes, |_, _| poison | element.quiet_nan()),
-            (true, _) => c.fill(bytes, |_, _| poison),
-            (false, _) => c.fill(bytes, |row, column| element.round(inputs.c(row, column))),
-        }
     }
 }

@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::attempt::Fault;
-use crate::attempt::guarded::changes;
 use crate::device::gemm::Matrix;
 use crate::device::memory::Buffer;
 use crate::tensor::ElementType;
@@ -43,12 +41,36 @@ impl Storage {
         if self.by_columns { (second, first) } else { (first, second) }
     }
 
-    pub fn line<'a>(&self, bytes: &'a [u8], line: usize) -> &'a [u8] {
-        &bytes[(self.offset + line * self.leading()) * self.element.size()..][..self.width * self.element.size()]
+    /// The row and column of element `index` of the dense lines.
+    pub fn place(&self, index: usize) -> String {
+        let (row, column) = self.orient(index / self.width, index % self.width);
+        format!("[{row}, {column}]")
     }
 
-    /// Sets every element to the `bits` for its row and column.
-    pub fn fill(&self, bytes: &mut [u8], bits: impl Fn(usize, usize) -> u64 + Sync) {
+    /// The same matrix with no offset and no padding.
+    pub fn dense(self) -> Self {
+        Self { offset: 0, padding: 0, ..self }
+    }
+
+    /// The bytes of the buffer that hold elements: each line, or all of them as one if there is no padding.
+    pub fn parts(&self) -> impl Iterator<Item = Range<usize>> {
+        let size = self.element.size();
+        let (parts, length) = if self.padding == 0 { (1, self.lines * self.width) } else { (self.lines, self.width) };
+        (0..parts)
+            .map(|line| self.offset + line * self.leading())
+            .map(move |start| start * size..(start + length) * size)
+    }
+
+    /// The buffer, with every element set to the `value` for its row and column. Bytes of all ones are NaN in
+    /// every type, so padding that gets read shows in the result.
+    pub fn make(&self, value: impl Fn(usize, usize) -> f64 + Sync) -> Vec<u8> {
+        let padding = if self.length() == self.dense().length() { 0 } else { 0xff };
+        let mut bytes = vec![padding; self.length() * self.element.size()];
+        self.fill(&mut bytes, |row, column| self.element.round(value(row, column)));
+        bytes
+    }
+
+    fn fill(&self, bytes: &mut [u8], bits: impl Fn(usize, usize) -> u64 + Sync) {
         fn store<const SIZE: usize>(line: &mut [u8], bits: impl Fn(usize) -> u64) {
             for (position, slot) in line.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
                 slot.copy_from_slice(&bits(position).to_le_bytes()[..SIZE]);
@@ -67,29 +89,6 @@ impl Storage {
                 _ => store::<8>(&mut bytes[..8 * self.width], bits),
             }
         });
-    }
-
-    /// The bytes before each line that belong to no element.
-    fn gaps(&self) -> impl Iterator<Item = Range<usize>> {
-        let size = self.element.size();
-        let start = |line| self.offset + line * self.leading();
-        let between = (1..self.lines).map(move |line| (start(line) - self.padding) * size..start(line) * size);
-        std::iter::once(0..self.offset * size).chain(between)
-    }
-
-    pub fn fill_padding(&self, bytes: &mut [u8], byte: u8) {
-        self.gaps().for_each(|gap| bytes[gap].fill(byte));
-    }
-
-    pub fn check_padding(&self, before: &[u8], after: &[u8]) -> Result<(), Fault> {
-        let changed = |(line, gap): (usize, Range<usize>)| Some((line, changes(&before[gap.clone()], &after[gap])?.0));
-        let changed: Vec<_> = self.gaps().enumerate().filter_map(changed).collect();
-        let Some((line, _)) = changed.first() else { return Ok(()) };
-        Err(Fault::Wrong(format!(
-            "c: {} of padding changed, first before {} {line}",
-            crate::text::count(changed.iter().map(|(_, count)| count).sum(), "byte"),
-            self.line_word()
-        )))
     }
 
     pub fn line_word(&self) -> &'static str {

@@ -94,8 +94,8 @@ impl Operation for Generate {
         let saved = attempt.save("generated.toml", target.case(&kernels[index]).as_bytes());
         let program = target.build(&kernels)?;
         match target.run(&*program, &kernels, index, attempt) {
-            Err(Fault::Wrong(message)) if !attempt.brief && !self.patience.is_zero() => {
-                Err(reproduce::reproduce(&target, &kernels[index], &message, self.patience, attempt))
+            Err(fault) if fault.is_wrong_answer() && !attempt.brief && !self.patience.is_zero() => {
+                Err(reproduce::reproduce(&target, &kernels[index], &fault.to_string(), self.patience, attempt))
             }
             Err(fault) if fault.status().is_failure() => Err(fault),
             outcome => {

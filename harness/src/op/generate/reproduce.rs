@@ -27,12 +27,12 @@ impl Search<'_> {
             }
             let outcome = program.clone().map(|program| self.target.run(&*program, candidates, index, &mut self.trial));
             match outcome {
-                Ok(Err(Fault::Wrong(_))) => return Ok(Some(index)),
+                Ok(Err(fault)) if fault.is_wrong_answer() => return Ok(Some(index)),
                 Ok(Ok(())) => {}
                 Ok(Err(fault)) | Err(fault) => {
                     self.spoilt |= fault.spoils_worker();
-                    if let Fault::Crash(text) | Fault::Error(text) = fault {
-                        return Err(text);
+                    if matches!(fault.status(), crate::results::Status::Crash | crate::results::Status::Error) {
+                        return Err(fault.to_string());
                     }
                 }
             }

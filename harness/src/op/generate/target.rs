@@ -6,7 +6,7 @@ use super::aside::aside;
 use super::interpret::Solved;
 use super::print;
 use super::syntax::Kernel;
-use crate::attempt::compare::Tolerance;
+use crate::attempt::Tolerance;
 use crate::attempt::{Attempt, Fault};
 use crate::device::Device;
 use crate::device::compute::{Program, Source};

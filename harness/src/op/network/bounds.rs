@@ -1,13 +1,11 @@
 //! How near an output must come: element by element, by its highest elements, or as a direction.
 
-use std::fmt::Write as _;
-
 use super::keys::ResultKeys;
 use super::similarity::{cosine, misranked};
-use crate::attempt::compare::SHOWN;
+use crate::attempt::{Detail, Fault, Kind, Mismatch, Mismatches, Tolerance};
 use crate::device::network::Port;
 use crate::keys::{Mistake, Mistakes};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, coordinates};
 
 /// An element passes within any one of the first three. The other two must each hold.
 #[derive(Default)]
@@ -76,93 +74,74 @@ impl Bounds {
         self.each().all(|(bound, _)| bound == 0.0) && self.top_k.is_none() && self.cosine.is_none()
     }
 
-    /// The worst error as a fraction of what is allowed, or the failure in words.
+    /// The largest error, as a fraction of what is allowed. `remark` adds what else is known of a wrong element.
     pub fn judge(
         &self,
         port: &Port,
         expected: &Expected,
         actual: &Tensor,
-        inputs: &[(&str, &Tensor)],
-    ) -> Result<f64, String> {
-        let mut worst = 0f64;
-        let mut wrong = Vec::new();
+        remark: &dyn Fn(usize) -> Option<String>,
+    ) -> Result<f64, Fault> {
+        let stated = self
+            .each()
+            .map(|(bound, name)| format!("{name} = {bound}"))
+            .reduce(|list, next| format!("{list} or {next}"));
+        let mut found =
+            Mismatches::among(actual.len(), "element").by_rule(stated.unwrap_or("finite where expected".into()));
+        let mut largest = 0f64;
         for index in 0..actual.len() {
-            match self.used(port, expected, index, actual.bits(index)) {
-                Some(used) => worst = worst.max(used),
-                None => wrong.push(index),
+            let nearest = expected.raw.bits(index);
+            let bits = actual.bits(index);
+            let real = expected.reals[index];
+            match self.error(port, nearest, real, bits) {
+                error if error <= 1.0 => largest = largest.max(error),
+                error => found.add(error, || {
+                    let steps = format!(
+                        "{:+.2} steps from {:?}",
+                        (port.to_real(bits) - real) / step(port, nearest),
+                        real as f32
+                    );
+                    Mismatch::new(index, coordinates(&port.shape, index), port.element, nearest, bits)
+                        .with_remarks([steps].into_iter().chain(remark(index)))
+                }),
             }
         }
-        if !wrong.is_empty() {
-            return Err(self.explain(port, expected, actual, &wrong, inputs));
-        }
+        found.verdict(Kind::WrongValues, &port.name).map_err(|fault| fault.noting(format!("it is {port}")))?;
+
+        let wrong = |text| Err(Fault::new(Kind::WrongValues, &port.name, Detail::Text(text)));
         let wanted = port.dequantise(&expected.raw);
         let got = port.dequantise(actual);
         if let Some(k) = self.top_k
             && let Some((index, fault)) = misranked(&wanted, &got, item_length(port), k)
         {
-            return Err(format!(
-                "the top {k} differ: {} {fault}; expected {:?}, got {:?}",
-                actual.coordinates(index),
-                wanted[index] as f32,
-                got[index] as f32
+            let place = coordinates(&port.shape, index);
+            return wrong(format!(
+                "the top {k} differ: {place} {fault}; expected {:?}, got {:?}",
+                wanted[index] as f32, got[index] as f32
             ));
         }
         match self.cosine.map(|least| (least, cosine(&wanted, &got))) {
-            None => Ok(worst),
-            Some((least, found)) if found >= least => Ok(worst.max((1.0 - found) / (1.0 - least))),
-            Some((least, found)) => Err(format!("the cosine similarity is {found:.6}, and the case asks for {least}")),
-        }
-    }
-
-    /// An element's error as a fraction of what is allowed, or `None` if it is not allowed.
-    fn used(&self, port: &Port, expected: &Expected, index: usize, bits: u64) -> Option<f64> {
-        let element = port.element;
-        let nearest = expected.raw.bits(index);
-        let wanted = expected.reals[index];
-        if !element.is_finite(nearest) || !element.is_finite(bits) {
-            return (nearest == bits || (element.is_nan(nearest) && element.is_nan(bits))).then_some(0.0);
-        }
-        if self.each().next().is_none() {
-            return Some(0.0);
-        }
-        let scaled = [(self.steps, step(port, nearest)), (self.absolute, 1.0), (self.relative, wanted.abs())];
-        let allowed = scaled.into_iter().map(|(bound, unit)| bound.unwrap_or(0.0) * unit).fold(0.0, f64::max);
-        let error = (port.to_real(bits) - wanted).abs();
-        (error <= allowed || nearest == bits).then(|| if error == 0.0 { 0.0 } else { (error / allowed).min(1.0) })
-    }
-
-    fn explain(
-        &self,
-        port: &Port,
-        expected: &Expected,
-        actual: &Tensor,
-        wrong: &[usize],
-        inputs: &[(&str, &Tensor)],
-    ) -> String {
-        let stated: Vec<_> = self.each().map(|(bound, name)| format!("{name} = {bound}")).collect();
-        let rule = if stated.is_empty() { "finite where expected".into() } else { stated.join(" or ") };
-        let steps = |index: usize| {
-            (port.to_real(actual.bits(index)) - expected.reals[index]) / step(port, expected.raw.bits(index))
-        };
-        let farthest = wrong.iter().map(|index| steps(*index).abs()).fold(f64::NAN, f64::max);
-        let mut text = format!(
-            "{} of {} elements differ ({rule}), by up to {farthest:.2} steps; it is {port}",
-            wrong.len(),
-            actual.len()
-        );
-        for &index in wrong.iter().take(SHOWN) {
-            let [wanted, got] = [&expected.raw, actual].map(|tensor| port.element.show(tensor.bits(index)));
-            let place = actual.coordinates(index);
-            let real = expected.reals[index] as f32;
-            let _ = write!(text, "\n  {place} expected {wanted}, got {got}, {:+.2} steps from {real:?}", steps(index));
-            for (name, input) in inputs.iter().filter(|(_, input)| input.shape == actual.shape) {
-                let _ = write!(text, "; {name} = {}", input.element.show(input.bits(index)));
+            None => Ok(largest),
+            Some((least, found)) if found >= least => Ok(largest.max((1.0 - found) / (1.0 - least))),
+            Some((least, found)) => {
+                wrong(format!("the cosine similarity is {found:.6}, and the case asks for {least}"))
             }
         }
-        if wrong.len() > SHOWN {
-            let _ = write!(text, "\n  and {} more", wrong.len() - SHOWN);
+    }
+
+    /// The error of `bits` as a multiple of what is allowed. `real` is the expected value, and `nearest` its element.
+    fn error(&self, port: &Port, nearest: u64, real: f64, bits: u64) -> f64 {
+        if !port.element.is_finite(nearest) || !port.element.is_finite(bits) {
+            return Tolerance::default().judge(port.element, nearest, bits).unwrap_or(f64::INFINITY);
         }
-        text
+        let distance = (port.to_real(bits) - real).abs();
+        if distance == 0.0 || self.each().next().is_none() {
+            return 0.0;
+        }
+        let scaled = [(self.steps, step(port, nearest)), (self.absolute, 1.0), (self.relative, real.abs())];
+        let error = distance / scaled.into_iter().map(|(bound, unit)| bound.unwrap_or(0.0) * unit).fold(0.0, f64::max);
+        // No bound can ask for more than the nearest element.
+        if nearest == bits { error.min(1.0) } else { error }
     }
 }
 
@@ -192,7 +171,7 @@ mod tests {
         let quantisation = Quantisation::Affine { scale: 0.1, zero_point: 100 }.for_type(element);
         let port = Port { name: "y".into(), element, shape: vec![1], quantisation };
         let actual = Tensor::from_fn(element, &[1], |_| bits);
-        bounds.judge(&port, &Expected::from_reals(&port, vec![real]), &actual, &[]).is_ok()
+        bounds.judge(&port, &Expected::from_reals(&port, vec![real]), &actual, &|_| None).is_ok()
     }
 
     #[test]

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::input::Input;
 use super::keys::{Keys, LayerKeys, OperandKeys};
 use super::model::{Binary, Model};
-use super::output::Output;
+use super::output::OutputPort;
 use super::{NetworkTest, POISONS};
 use crate::device::network::{Graph, Layer, Port, Signature};
 use crate::keys::{Files, Mistake, Mistakes};
@@ -34,7 +34,7 @@ impl OperationKeys for Keys {
         }
         let has_reference = matches!(model, Model::Graph { .. });
         for ((name, keys), port) in self.outputs.into_iter().zip(signature.outputs) {
-            outputs.extend(mistakes.note(Output::check(
+            outputs.extend(mistakes.note(OutputPort::check(
                 keys,
                 &format!("outputs.{name}"),
                 Port { name, ..port },

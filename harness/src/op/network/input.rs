@@ -2,7 +2,7 @@
 
 use super::keys::OperandKeys;
 use super::values::Values;
-use crate::attempt::guarded::guard_bytes;
+use crate::attempt::guard_bytes;
 use crate::device::network::{Port, row_offsets};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::{MAX_BYTES, Tensor};

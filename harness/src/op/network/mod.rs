@@ -19,7 +19,7 @@ use input::Input;
 pub use keys::Keys;
 use keys::Load;
 use model::Model;
-use output::{Oracle, Output};
+use output::{Oracle, OutputPort};
 
 use super::Operation;
 use crate::attempt::{Attempt, Fault, POISONS};
@@ -30,7 +30,7 @@ struct NetworkTest {
     load: Load,
     runs: usize,
     inputs: Vec<Input>,
-    outputs: Vec<Output>,
+    outputs: Vec<OutputPort>,
 }
 
 impl Operation for NetworkTest {

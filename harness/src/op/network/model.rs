@@ -6,8 +6,9 @@ use std::sync::Mutex;
 use super::keys::Load;
 use super::nbg::{Format, Nbg};
 use super::values::Values;
-use crate::attempt::working_folder::Detour;
+use crate::attempt::working_folder;
 use crate::attempt::{Attempt, Fault};
+use crate::device::Service;
 use crate::device::network::{
     Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,
 };
@@ -48,8 +49,7 @@ impl Binary {
             return Err(Fault::Error(format!("{} has changed since the case was read", self.place)));
         }
         let imported = import(networks, &nbg, &bytes, how, attempt);
-        let (network, folder) =
-            imported.map_err(|fault| fault.reworded(|text| format!("{}: {text}", self.place.name())))?;
+        let (network, folder) = imported.map_err(|fault| fault.within(self.place.name()))?;
         Ok(Loaded { network, compiled: None, _folder: folder })
     }
 }
@@ -71,15 +71,15 @@ pub(super) fn compile<'a>(
     how: Load,
     attempt: &mut Attempt,
 ) -> Result<Loaded<'a>, Fault> {
-    let refused = |error| Fault::from(error).reworded(|text| format!("the driver does not compile the graph: {text}"));
+    let refused = |error| Fault::from(error).within("the driver does not compile the graph");
     let loaded = match in_scratch(attempt, || networks.compile(graph, constants))?.map_err(refused)? {
         Compiled::Loaded(network) => {
             attempt.evidence.path = Some("graph".into());
             Loaded { network, compiled: None, _folder: None }
         }
         Compiled::Binary(bytes) => {
-            let nbg =
-                Nbg::parse(&bytes).map_err(|error| Fault::Wrong(format!("the driver compiled the graph, and {error}")));
+            let nbg = Nbg::parse(&bytes)
+                .map_err(|error| Fault::misbehaviour(format!("the driver compiled the graph, and {error}")));
             let imported = nbg.and_then(|nbg| import(networks, &nbg, &bytes, how, attempt));
             let (network, folder) = imported.inspect_err(|_| _ = attempt.save(COMPILED_FILE, &bytes))?;
             Loaded { network, compiled: Some(bytes), _folder: folder }
@@ -88,15 +88,9 @@ pub(super) fn compile<'a>(
     agree(&graph.signature(), loaded.network.signature(), "the graph").map(|()| loaded)
 }
 
-/// Some builds of the driver leave dumps in the working folder when they compile.
-fn in_scratch<T>(attempt: &Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
-    if !attempt.api.offers(crate::device::Service::BinaryGraphs) {
-        return Ok(work());
-    }
-    let detour = Detour::enter(attempt)?;
-    let outcome = work();
-    detour.leave()?;
-    Ok(outcome)
+/// Some builds of the vendor's driver leave dumps in the working folder when they compile.
+fn in_scratch<T>(attempt: &mut Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
+    if attempt.api.offers(Service::BinaryGraphs) { working_folder::in_scratch(attempt, |_| work()) } else { Ok(work()) }
 }
 
 type Imported<'a> = (Box<dyn Network + 'a>, Option<tempfile::TempDir>);
@@ -117,7 +111,7 @@ fn import<'a>(
             Some(own) => format!("its format, {}, is newer than the driver's, {own}; update the driver or compile it with older tools", nbg.format),
             None => format!("it has format {}; VIV_VX_DEBUG_LEVEL=1 makes the driver say more", nbg.format),
         };
-        Fault::from(error).reworded(|text| format!("the driver refuses the NBG ({text}): {cause}"))
+        Fault::from(error).within("the driver refuses the NBG").noting(cause)
     })?;
     agree(&nbg.signature, network.signature(), "the file").map(|()| (network, folder))
 }
@@ -125,7 +119,9 @@ fn import<'a>(
 /// The driver takes a tensor of the wrong type without a word, so nothing is written before this.
 fn agree(wanted: &Signature, reported: &Signature, origin: &str) -> Result<(), Fault> {
     match wanted.difference(reported) {
-        Some(difference) => Err(Fault::Wrong(format!("the driver disagrees with {origin}: it reports {difference}"))),
+        Some(difference) => {
+            Err(Fault::misbehaviour(format!("the driver disagrees with {origin}: it reports {difference}")))
+        }
         None => Ok(()),
     }
 }

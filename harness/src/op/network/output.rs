@@ -3,15 +3,13 @@
 use super::bounds::{Bounds, Expected};
 use super::keys::ResultKeys;
 use super::values::Values;
-use crate::attempt::compare::Tolerance;
-use crate::attempt::guarded::Unwritten;
-use crate::attempt::{Attempt, Fault, Round};
+use crate::attempt::{Attempt, Fault};
 use crate::device::network::Port;
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::Tensor;
-use crate::workload::data::{Data, Expectation, OutputKeys, Verifier};
+use crate::workload::data::{Expectation, Judge, OutputKeys, quote};
 
-pub struct Output {
+pub struct OutputPort {
     pub port: Port,
     pub oracle: Oracle,
     bounds: Bounds,
@@ -23,13 +21,7 @@ pub enum Oracle {
     Digest(Expectation),
 }
 
-/// What an output is held against in one test.
-pub enum Target {
-    Bits(Expectation),
-    Near(Expected),
-}
-
-impl Output {
+impl OutputPort {
     pub(super) fn check(
         mut keys: ResultKeys,
         at: &str,
@@ -68,104 +60,36 @@ impl Output {
         Ok(Self { port, oracle, bounds })
     }
 
-    /// `reference` holds the real values by the host reference, where that is the oracle.
-    pub fn target(&self, reference: Vec<f64>) -> Result<Target, Fault> {
-        let expected = match &self.oracle {
-            Oracle::Digest(expectation) => return Ok(Target::Bits(expectation.clone())),
-            Oracle::Reference => Expected::from_reals(&self.port, reference),
-            Oracle::Given(values) => Expected::from_raw(&self.port, values.make(&self.port, 0)?),
-        };
-        if !self.bounds.is_exact() {
-            return Ok(Target::Near(expected));
-        }
-        let bits = (0..expected.raw.len()).map(|index| expected.raw.bits(index)).collect();
-        Ok(Target::Bits(Expectation::of(
-            Data::cycle(self.port.element, self.port.shape.clone(), bits),
-            Tolerance::default(),
-        )))
-    }
-}
-
-pub enum Judge<'a> {
-    Bits(Verifier<'a>),
-    Near(NearJudge<'a>),
-}
-
-impl<'a> Judge<'a> {
-    pub fn new(output: &'a Output, target: &'a Target) -> Result<Self, Fault> {
-        Ok(match target {
-            Target::Bits(expectation) => Self::Bits(Verifier::new(&output.port.name, expectation, 0, true)?),
-            Target::Near(expected) => {
-                Self::Near(NearJudge { output, expected, unwritten: Unwritten::default(), held: None })
-            }
+    /// `None` where only a digest is known. `reference` holds the real values by the host reference, if that
+    /// is the oracle.
+    pub fn expected(&self, reference: Vec<f64>) -> Result<Option<Expected>, Fault> {
+        Ok(match &self.oracle {
+            Oracle::Digest(_) => None,
+            Oracle::Reference => Some(Expected::from_reals(&self.port, reference)),
+            Oracle::Given(values) => Some(Expected::from_raw(&self.port, values.make(&self.port, 0)?)),
         })
     }
 
-    /// Call it in every round. `inputs` are quoted in a failure.
-    pub fn check(
-        &mut self,
+    /// `inputs` are quoted in a failure.
+    pub fn judge(
+        &self,
         attempt: &mut Attempt,
-        round: Round,
-        bytes: Vec<u8>,
+        expected: Option<&Expected>,
+        bytes: &[u8],
         inputs: &[(&str, &Tensor)],
     ) -> Result<(), Fault> {
-        match self {
-            Self::Bits(verifier) => verifier.check(attempt, round, bytes, inputs),
-            Self::Near(judge) => judge.check(attempt, round, bytes, inputs),
+        let Port { name, element, shape, .. } = &self.port;
+        if let Oracle::Digest(expectation) = &self.oracle {
+            return Judge::new(name, expectation, 0)?.judge(attempt, bytes, inputs);
         }
-    }
-}
-
-pub struct NearJudge<'a> {
-    output: &'a Output,
-    expected: &'a Expected,
-    unwritten: Unwritten,
-    /// The first round's failure, kept until the second poison shows whether elements were left unwritten.
-    held: Option<(String, Tensor)>,
-}
-
-impl NearJudge<'_> {
-    fn check(
-        &mut self,
-        attempt: &mut Attempt,
-        round: Round,
-        bytes: Vec<u8>,
-        inputs: &[(&str, &Tensor)],
-    ) -> Result<(), Fault> {
-        let Output { port, bounds, .. } = self.output;
-        let actual = Tensor { element: port.element, shape: port.shape.clone(), bytes };
-        let unwritten = self.unwritten.observe(round.poison, port.element.size(), &actual.bytes);
-        record_digest(attempt, &port.name, round, actual.digest());
-        let (message, actual) =
-            match (unwritten.first(), self.held.take(), bounds.judge(port, self.expected, &actual, inputs)) {
-                (Some(first), ..) => {
-                    let count = unwritten.iter().map(|run| run.len()).sum::<usize>();
-                    let place = actual.coordinates(first.start);
-                    (format!("{count} of {} elements were never written, first at {place}", actual.len()), actual)
-                }
-                (_, Some(held), _) => held,
-                (.., Ok(worst)) => {
-                    attempt.record_error(worst);
-                    return Ok(());
-                }
-                (.., Err(message)) if round.number == 0 => {
-                    self.held = Some((message, actual));
-                    return Ok(());
-                }
-                (.., Err(message)) => {
-                    (format!("{message}\n  in run {}; the runs before were right", round.number + 1), actual)
-                }
-            };
-        attempt.save(&format!("{}.actual.bin", port.name), &actual.bytes);
-        Err(Fault::Wrong(format!("{}: {message}", port.name)))
-    }
-}
-
-/// Keeps the digest only if every round gives it.
-fn record_digest(attempt: &mut Attempt, name: &str, round: Round, digest: String) {
-    if round.number == 0 {
-        attempt.record_digest(name, digest);
-    } else if attempt.evidence.digests.get(name) != Some(&digest) {
-        attempt.evidence.digests.shift_remove(name);
+        let expected = expected.expect("every other oracle gives elements");
+        let actual = Tensor { element: *element, shape: shape.clone(), bytes: bytes.into() };
+        let remark = |index| quote(inputs, name, index, actual.len());
+        attempt.record_digest(name, actual.digest());
+        if self.bounds.is_exact() {
+            return crate::attempt::Tolerance::default().check(attempt, name, &expected.raw, bytes, &remark);
+        }
+        attempt.record_error(self.bounds.judge(&self.port, expected, &actual, &remark)?);
+        Ok(())
     }
 }

@@ -25,7 +25,7 @@ impl Values {
             Some(index) => Err(Fault::Error(format!(
                 "{}: {} is NaN, which {} cannot hold",
                 port.name,
-                tensor.coordinates(index),
+                crate::tensor::coordinates(&tensor.shape, index),
                 port.element
             ))),
             None => Ok(port.quantise(&reals)),

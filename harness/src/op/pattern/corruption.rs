@@ -2,11 +2,11 @@
 
 use super::field::{Field, POISON};
 use super::words::Words;
-use crate::attempt::{Attempt, Fault};
-use crate::text::count;
+use crate::attempt::{Attempt, Detail, Fault, Kind, Mismatch, Mismatches, SHOWN};
+use crate::tensor::ElementType;
 
+/// How many go into the saved table.
 const KEPT: usize = 10_000;
-const SHOWN: usize = 16;
 
 pub struct Corruption {
     /// In bytes from the start of the filled memory.
@@ -16,12 +16,12 @@ pub struct Corruption {
 }
 
 #[derive(Default)]
-pub struct Found {
+pub struct Corruptions {
     pub count: u64,
     first: Vec<Corruption>,
 }
 
-impl Found {
+impl Corruptions {
     pub fn add(&mut self, corruption: Corruption) {
         self.count += 1;
         if self.first.len() < KEPT {
@@ -34,64 +34,63 @@ impl Found {
         self.first.extend(later.first.into_iter().take(KEPT - self.first.len()));
         self
     }
-}
 
-impl Corruption {
-    fn flipped_bits(&self) -> String {
-        let bits: Vec<_> =
-            (0..32).filter(|bit| (self.expected ^ self.actual) >> bit & 1 == 1).map(|bit| bit.to_string()).collect();
-        format!("{} {}", if bits.len() == 1 { "bit" } else { "bits" }, bits.join(" "))
+    pub fn report(&self, field: &Field, words: &Words, attempt: &mut Attempt) -> Fault {
+        let inverted = if words.inversion == 0 { "" } else { ", inverted" };
+        let mut found =
+            Mismatches::among(field.size() as usize / 4, "word").by_rule(format!("seed {}{inverted}", words.seed));
+        let traced =
+            self.trace(field, words, &mut found).map(|table| attempt.save("corruptions.csv", table.as_bytes()));
+        let wrong =
+            Fault::new(Kind::WrongValues, "memory", Detail::Elements(Mismatches { count: self.count, ..found }));
+        match traced {
+            Ok(Some(path)) if self.first.len() > SHOWN => {
+                wrong.noting(format!("the first {} are in {}", self.first.len(), path.display()))
+            }
+            Ok(_) => wrong,
+            Err(later) => wrong.and(later.within("while they were read again")),
+        }
     }
-}
 
-/// Reads each wrong word again, then fills the memory again and reads it once more.
-pub fn report(field: &Field, words: &Words, found: &Found, attempt: &mut Attempt) -> Result<String, Fault> {
-    let still_wrong = || -> Result<Vec<_>, Fault> {
-        found.first.iter().map(|wrong| Ok(field.word(wrong.offset)? != wrong.expected)).collect()
-    };
-    let look_again = || -> Result<_, Fault> {
+    /// Reads each wrong word again, then fills the memory again and reads it once more. Gives a table of them all.
+    fn trace(&self, field: &Field, words: &Words, found: &mut Mismatches) -> Result<String, Fault> {
+        let still_wrong = || -> Result<Vec<_>, Fault> {
+            self.first.iter().map(|wrong| Ok(field.word(wrong.offset)? != wrong.expected)).collect()
+        };
         let addresses = field.addresses()?;
         let stored = still_wrong()?;
         field.fill(words)?;
-        Ok((addresses, stored, still_wrong()?))
-    };
-    let headline = format!(
-        "{} wrong in {} bytes, with seed {}{}",
-        count(found.count as usize, "word"),
-        field.size(),
-        words.seed,
-        if words.inversion == 0 { "" } else { ", inverted" }
-    );
-    let (addresses, stored, repeats) =
-        look_again().map_err(|fault| fault.reworded(|why| format!("{headline}; then {why}")))?;
-
-    let mut lines = vec![headline];
-    let mut table = String::from("seed,address,offset,expected,actual,flipped,stored,repeats\n");
-    for (index, wrong) in found.first.iter().enumerate() {
-        let Corruption { offset, expected, actual } = wrong;
-        let stored = stored[index];
-        let repeats = repeats[index];
-        let (buffer, at) = field.place(*offset);
-        let address = addresses[buffer].wrapping_add(at as u64);
-        let flipped = expected ^ actual;
-        table += &format!(
-            "{},{address:#x},{offset:#x},{expected:#010x},{actual:#010x},{flipped:#010x},{stored},{repeats}\n",
-            words.seed
-        );
-        if index < SHOWN {
-            lines.push(format!(
-                "  address {address:#x}, offset {offset:#x}: expected {expected:#010x}, got {actual:#010x}, {}; {}; {}",
-                if *actual == u32::from_le_bytes([POISON; 4]) {
-                    "never written".into()
-                } else {
-                    wrong.flipped_bits() + " flipped"
-                },
-                if stored { "wrong on a second read too" } else { "right on a second read" },
-                if repeats { "repeats when written again" } else { "does not repeat when written again" },
-            ));
+        let repeats = still_wrong()?;
+        let mut table = String::from("seed,address,offset,expected,actual,flipped,stored,repeats\n");
+        for (&Corruption { offset, expected, actual }, (stored, repeats)) in
+            self.first.iter().zip(stored.into_iter().zip(repeats))
+        {
+            let (buffer, at) = field.place(offset);
+            let address = addresses[buffer].wrapping_add(at as u64);
+            let flipped = expected ^ actual;
+            table += &format!(
+                "{},{address:#x},{offset:#x},{expected:#010x},{actual:#010x},{flipped:#010x},{stored},{repeats}\n",
+                words.seed
+            );
+            found.add(flipped.count_ones().into(), || {
+                let place = format!("address {address:#x}, offset {offset:#x}");
+                Mismatch::new(offset as usize / 4, place, ElementType::U32, expected.into(), actual.into())
+                    .with_remarks([
+                        if actual == u32::from_le_bytes([POISON; 4]) {
+                            "never written".into()
+                        } else {
+                            name_bits(flipped)
+                        },
+                        format!("{} on a second read", if stored { "wrong too" } else { "right" }),
+                        format!("{} when written again", if repeats { "repeats" } else { "does not repeat" }),
+                    ])
+            });
         }
+        Ok(table)
     }
-    let saved = attempt.save("corruptions.csv", table.as_bytes()).filter(|_| found.first.len() > SHOWN);
-    lines.extend(saved.map(|path| format!("  the first {} are in {}", found.first.len(), path.display())));
-    Ok(lines.join("\n"))
+}
+
+fn name_bits(flipped: u32) -> String {
+    let bits: Vec<_> = (0..32).filter(|bit| flipped >> bit & 1 == 1).map(|bit| bit.to_string()).collect();
+    format!("{} {} flipped", if bits.len() == 1 { "bit" } else { "bits" }, bits.join(" "))
 }

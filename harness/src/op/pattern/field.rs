@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::corruption::{Corruption, Found};
+use super::corruption::{Corruption, Corruptions};
 use super::words::{BLOCK_BYTES, Pattern, Words};
+use crate::attempt::large::Staging;
 use crate::attempt::{Attempt, Fault, POISONS};
+use crate::attempt::{Guarded, Kind};
 use crate::device::Device;
 use crate::device::compute::{Argument, Compute, Launch, Program};
 use crate::device::memory::Memory;
-use crate::op::sweep::large::{LargeBuffer, Staging};
 
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 /// The product's tile.
@@ -26,7 +27,7 @@ pub struct Field<'a> {
     program: Arc<dyn Program>,
     staging: Staging<'a>,
     /// Each with its length. All but the last have `stride` bytes.
-    buffers: Vec<(LargeBuffer<'a>, usize)>,
+    buffers: Vec<(Guarded<'a>, usize)>,
     stride: u64,
 }
 
@@ -45,11 +46,11 @@ impl<'a> Field<'a> {
         for start in (0..size).step_by(stride as usize) {
             let length = stride.min(size - start) as usize;
             // Some drivers allocate only at the first use.
-            let made = LargeBuffer::new(memory, attempt.device, &format!("buffer {}", buffers.len()), length)
-                .and_then(|buffer| buffer.prepare(length, POISON).map(|()| buffer));
+            let made = Guarded::new(memory, attempt, &format!("buffer {}", buffers.len()), length)
+                .and_then(|buffer| buffer.poison_first(length, POISON).map(|()| buffer));
             match made {
                 Ok(buffer) => buffers.push((buffer, length)),
-                Err(Fault::Damage(why)) if buffers.len() > 1 && is_exhaustion(&why) => {
+                Err(why) if buffers.len() > 1 && why.kind() == Some(Kind::OutOfMemory) => {
                     // A launch needs some memory too.
                     buffers.pop();
                     attempt.evidence.unallocated_bytes = Some(size - (start - stride));
@@ -76,7 +77,7 @@ impl<'a> Field<'a> {
     pub fn fill(&self, words: &Words) -> Result<Duration, Fault> {
         let mut time = Duration::ZERO;
         for (number, (buffer, length)) in (0..).zip(&self.buffers) {
-            buffer.prepare(*length, POISON)?;
+            buffer.poison_first(*length, POISON)?;
             let first_block = number * (self.stride / BLOCK_BYTES as u64) as u32;
             let [low, high] = words.seed_halves();
             let values = [first_block, low, high, words.inversion, words.pattern as u32].map(u32::to_le_bytes);
@@ -92,17 +93,17 @@ impl<'a> Field<'a> {
         Ok(time)
     }
 
-    pub fn verify(&self, words: &Words, attempt: &mut Attempt) -> Result<Found, Fault> {
-        self.buffers.iter().try_for_each(|(buffer, length)| buffer.check_guards(*length))?;
+    pub fn verify(&self, words: &Words, attempt: &mut Attempt) -> Result<Corruptions, Fault> {
+        self.buffers.iter().try_for_each(|(buffer, length)| buffer.check_guards_of_first(*length))?;
         let last = (self.size() - 1) / BLOCK_BYTES as u64;
         let blocks = (0..last as usize).into_par_iter().with_max_len(4);
         let most = blocks
             .map(|block| self.verify_block(words, block as u64, None))
-            .try_reduce(Found::default, |a, b| Ok(a.join(b)))?;
+            .try_reduce(Corruptions::default, |a, b| Ok(a.join(b)))?;
         Ok(most.join(self.verify_block(words, last, Some(attempt))?))
     }
 
-    fn verify_block(&self, words: &Words, block: u64, attempt: Option<&mut Attempt>) -> Result<Found, Fault> {
+    fn verify_block(&self, words: &Words, block: u64, attempt: Option<&mut Attempt>) -> Result<Corruptions, Fault> {
         let start = block * BLOCK_BYTES as u64;
         let (number, at) = self.place(start);
         let (buffer, length) = &self.buffers[number];
@@ -111,7 +112,7 @@ impl<'a> Field<'a> {
                 buffer.hand_over(attempt, bytes, *length, size_of::<u32>(), POISON)?;
             }
             let actual = bytemuck::cast_slice(bytes);
-            let mut found = Found::default();
+            let mut found = Corruptions::default();
             words.compare(block as u32, actual, |index, expected| {
                 found.add(Corruption { offset: start + 4 * index as u64, expected, actual: actual[index] });
             });
@@ -141,7 +142,7 @@ impl<'a> Field<'a> {
     pub fn addresses(&self) -> Result<Vec<u64>, Fault> {
         let answer = self.memory.allocate(size_of::<u64>())?;
         let mut bytes = [0; 8];
-        let locate = |(buffer, _): &(LargeBuffer, usize)| {
+        let locate = |(buffer, _): &(Guarded, usize)| {
             let arguments = &[Argument::Buffer(&*answer), Argument::Buffer(buffer.buffer())];
             self.compute
                 .launch(&*self.program, &Launch { entry: "locate", global: &[1], arguments, ..Launch::default() })?;
@@ -150,10 +151,4 @@ impl<'a> Field<'a> {
         };
         self.buffers.iter().map(locate).collect()
     }
-}
-
-fn is_exhaustion(refusal: &str) -> bool {
-    ["OUT_OF_MEMORY", "MEM_OBJECT_ALLOCATION_FAILURE", "OUT_OF_HOST_MEMORY"]
-        .iter()
-        .any(|status| refusal.contains(status))
 }

@@ -86,7 +86,7 @@ impl Operation for Keys {
             verified.bytes += field.size();
             (verified.inputs, verified.checked_on_host) = (verified.bytes / 4, verified.bytes / 4);
             if found.count > 0 {
-                return Err(Fault::Wrong(corruption::report(&field, &words, &found, attempt)?));
+                return Err(found.report(&field, &words, attempt));
             }
         }
         Ok(())

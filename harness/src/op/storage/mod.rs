@@ -88,7 +88,10 @@ impl Plan {
                 Medium::Buffer { view, .. } => storage.register_buffer_again(&**view)?,
             };
             if let Again::Other(answer) = again {
-                return Err(Fault::Damage(format!("registering `{}` a second time gave {answer}", store.name)));
+                return Err(Fault::because(
+                    crate::attempt::Kind::Refused,
+                    format!("registering `{}` a second time gave {answer}", store.name),
+                ));
             }
         }
         Ok(())
@@ -158,7 +161,7 @@ impl Operation for Plan {
         let demanded = self.path.map(|demand| if demand == Demand::Direct { "direct" } else { "compatibility" });
         match demanded.filter(|demanded| *demanded != path) {
             None => Ok(()),
-            Some(demanded) => Err(Fault::Wrong(format!(
+            Some(demanded) => Err(Fault::misbehaviour(format!(
                 "the data is right, but the case demands the {demanded} path, and the path taken was: {path}; see `gdscheck -p`"
             ))),
         }

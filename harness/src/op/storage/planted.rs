@@ -89,7 +89,7 @@ fn run(case: &str, direct: u64, plant: Plant) -> (Result<(), Fault>, Evidence) {
 #[track_caller]
 fn fails(case: &str, plant: Plant) -> String {
     match run(case, 0, plant).0 {
-        Err(Fault::Wrong(message) | Fault::Damage(message)) => message,
+        Err(fault @ Fault::Failed(_)) => fault.to_string(),
         other => panic!("expected a failure, got {other:?}"),
     }
 }

@@ -63,7 +63,7 @@ impl Transfer {
             };
             let size = count(piece.len(), "byte");
             let offset = self.file.offset + piece.start;
-            return Err(Fault::Wrong(format!("the request for {size} at file offset {offset} {complaint}")));
+            return Err(Fault::misbehaviour(format!("the request for {size} at file offset {offset} {complaint}")));
         }
         Ok(())
     }
@@ -114,21 +114,19 @@ pub fn carry_out(
         }
     }
     let stores = &*stores;
-    let blame =
-        |transfer: &Transfer, fault: Fault| fault.reworded(|text| format!("{}:\n{text}", transfer.title(stores)));
+    let blame = |transfer: &Transfer, fault: Fault| fault.within(transfer.title(stores));
     let mut answers = answers.map_err(|fault| blame(&group[0], fault))?.into_iter();
 
     for (transfer, (before, length)) in group.iter().zip(&predictions) {
         let mut check = || {
             transfer.check_counts(*length, &mut answers)?;
-            let [source, target] =
-                [transfer.source(), transfer.target()].map(|spot| End::new(&stores[spot.store], spot.offset, *length));
-            let source = source?;
-            let mut target = target?;
+            let end = |spot: super::plan::Spot| End::new(&stores[spot.store], spot.offset, *length);
+            let source = end(transfer.source())?;
+            let mut target = end(transfer.target())?;
             let name = format!("{}.{}", transfer.number, stores[transfer.target().store].name);
             target.hand_over(attempt, &name, before)?;
             let digest = verify(attempt, &source, &target, poison)?;
-            if attempt.seed == 0 && *length > 0 {
+            if *length > 0 {
                 attempt.record_digest(&if *length > BLOCK_BYTES { format!("{name}.blocks") } else { name }, digest);
             }
             Ok(())

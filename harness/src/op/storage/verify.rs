@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use super::blocks::{BLOCK_BYTES, BlockDigest, combined, digest, walk};
 use super::content::Content;
-use super::store::{Medium, Store};
+use super::store::Store;
 use crate::attempt::sabotage::Returned;
-use crate::attempt::{Attempt, Fault};
-use crate::op::copy::difference::{Differences, differing};
+use crate::attempt::{Attempt, Fault, Kind, Mismatches, differing};
 use crate::text::count;
 
 /// How much of a transfer's end `selftest` gets to corrupt.
@@ -18,7 +17,7 @@ pub struct End<'a> {
     store: &'a Store<'a>,
     /// The bytes moved, in the store's content.
     moved: Range<usize>,
-    /// Bytes that were read ahead and handed to the attempt. They stand in for the store's own.
+    /// Bytes that were read ahead and handed to the attempt, and where they start. They stand in for the store's own.
     window: (usize, Vec<u8>),
 }
 
@@ -27,10 +26,10 @@ impl<'a> End<'a> {
         let size = store.size()?;
         let expected = store.content.size();
         if size != expected {
-            return Err(Fault::Wrong(format!(
-                "the file `{}` has {}, and should have {expected}",
-                store.name,
-                count(size, "byte")
+            let size = count(size, "byte");
+            return Err(Fault::misbehaviour(format!(
+                "the file `{}` has {size}, and should have {expected}",
+                store.name
             )));
         }
         let start = (store.base() + offset).min(size);
@@ -41,19 +40,13 @@ impl<'a> End<'a> {
     pub fn hand_over(&mut self, attempt: &mut Attempt, name: &str, before: &Content) -> Result<(), Fault> {
         let length = self.moved.len().min(WINDOW_BYTES);
         let start = self.moved.end - length;
-        let guard = usize::from(self.moved.end < self.store.content.size());
-        let mut bytes = vec![0; length + guard];
+        let mut bytes = vec![0; length + usize::from(self.moved.end < self.store.content.size())];
         let mut old = vec![0; length];
         self.store.read(start, &mut bytes)?;
         before.generate(start, &mut old);
         if length > 0 {
-            attempt.returned(Returned {
-                name,
-                bytes: &mut bytes,
-                payload: 0..length,
-                element_size: 1,
-                before: &|at| old[at],
-            });
+            let (payload, guard) = bytes.split_at_mut(length);
+            attempt.returned(Returned { name, payload, guard, element_size: 1, before: &|at| old[at] });
         }
         self.window = (start, bytes);
         Ok(())
@@ -70,16 +63,27 @@ impl<'a> End<'a> {
         Ok(())
     }
 
-    fn compare(&self, offset: usize, actual: &[u8], room: &mut [u8], poison: Option<u8>) -> Differences {
-        let mut differences = Differences::default();
-        self.store.content.generate(offset, room);
-        differing(offset, room, actual).for_each(|byte| differences.add(byte, poison));
-        differences
+    /// A place in the store's content as the case counts it, in which a buffer's leading guard is negative.
+    fn case_offset(&self, at: usize) -> i64 {
+        at as i64 - self.store.base() as i64
+    }
+
+    /// `expected` is room to work in.
+    fn compare(&self, offset: usize, actual: &[u8], expected: &mut [u8], poison: Option<u8>) -> Mismatches {
+        let mut found = Mismatches::default();
+        self.store.content.generate(offset, expected);
+        for at in differing(expected, actual) {
+            found.poisoned += u64::from(poison == Some(actual[at]));
+            found.add_byte(offset + at, expected[at], actual[at], || {
+                format!("offset {}", self.case_offset(offset + at))
+            });
+        }
+        found
     }
 
     /// All that differs from the recipe outside the bytes moved.
-    fn surroundings(&self) -> Result<Differences, Fault> {
-        let mut all = Differences::default();
+    fn surroundings(&self) -> Result<Mismatches, Fault> {
+        let mut all = Mismatches::among(self.store.content.size() - self.moved.len(), "byte");
         for range in [0..self.moved.start, self.moved.end..self.store.content.size()] {
             let blocks = walk(range, |offset, actual, room| {
                 self.read(offset, actual).map(|()| self.compare(offset, actual, room, None))
@@ -89,82 +93,48 @@ impl<'a> End<'a> {
         Ok(all)
     }
 
-    /// The digests of the bytes moved. A block that `vouched` does not know is compared with the recipe.
-    fn digests(&self, vouched: &[BlockDigest], poison: Option<u8>) -> Result<(Vec<BlockDigest>, Differences), Fault> {
+    /// The digests of the bytes moved. A block whose digest is not the `known` one is compared with the recipe.
+    fn digests(&self, known: &[BlockDigest], poison: Option<u8>) -> Result<(Vec<BlockDigest>, Mismatches), Fault> {
         let blocks = walk(self.moved.clone(), |offset, actual, room| {
             self.read(offset, actual)?;
             let digest = digest(actual);
-            let known = vouched.get((offset - self.moved.start) / BLOCK_BYTES) == Some(&digest);
-            Ok::<_, Fault>((digest, (!known).then(|| self.compare(offset, actual, room, poison))))
+            let is_known = known.get((offset - self.moved.start) / BLOCK_BYTES) == Some(&digest);
+            Ok::<_, Fault>((digest, (!is_known).then(|| self.compare(offset, actual, room, poison))))
         })?;
-        let (digests, differences): (_, Vec<_>) = blocks.into_iter().unzip();
-        let mut all = Differences::default();
-        differences.into_iter().flatten().for_each(|block| all.append(block));
+        let (digests, mismatches): (_, Vec<_>) = blocks.into_iter().unzip();
+        let mut all = Mismatches::among(self.moved.len(), "byte");
+        mismatches.into_iter().flatten().for_each(|block| all.append(block));
         Ok((digests, all))
     }
 
-    fn title(&self) -> String {
-        format!("the {} `{}`", if self.store.base() == 0 { "file" } else { "buffer" }, self.store.name)
-    }
-
-    fn lines(&self, differences: &Differences) -> String {
-        differences.lines(|at| format!("offset {}", at as i64 - self.store.base() as i64))
-    }
-
-    /// A write outside a buffer's range may have hit anything.
-    fn fault(&self, strayed: bool, message: String) -> Fault {
-        if strayed && matches!(self.store.medium, Medium::Buffer { .. }) {
-            Fault::Damage(message)
-        } else {
-            Fault::Wrong(message)
+    /// Fails if anything was `found`, and saves a block from the first such byte on.
+    fn verdict(&self, attempt: &mut Attempt, found: Mismatches, kind: Kind, subject: &str) -> Result<(), Fault> {
+        if let Some(first) = found.first.first().map(|mismatch| mismatch.index as usize) {
+            let mut bytes = vec![0; BLOCK_BYTES.min(self.store.content.size() - first)];
+            if self.read(first, &mut bytes).is_ok() {
+                attempt.save(&format!("{}-from-{}.bin", self.store.name, self.case_offset(first)), &bytes);
+            }
         }
-    }
-
-    fn save(&self, attempt: &mut Attempt, differences: &Differences) {
-        let Some(first) = differences.first_place() else { return };
-        let mut bytes = vec![0; BLOCK_BYTES.min(self.store.content.size() - first)];
-        if self.read(first, &mut bytes).is_ok() {
-            attempt.save(&format!("{}-from-{}.bin", self.store.name, first as i64 - self.store.base() as i64), &bytes);
-        }
+        let medium = if self.store.base() == 0 { "file" } else { "buffer" };
+        found.verdict(kind, &format!("the {subject} in the {medium} `{}`", self.store.name))
     }
 }
 
 /// Gives the digest that both ends share.
 pub fn verify(attempt: &mut Attempt, source: &End, target: &End, poison: u8) -> Result<String, Fault> {
-    let (expected, mut changed) = source.digests(&[], None)?;
-    changed.append(source.surroundings()?);
+    let (expected, changed) = source.digests(&[], None)?;
     // After a wrong read on the same stream the source is wrong too, but that read is verified first.
-    if changed.count > 0 {
-        source.save(attempt, &changed);
-        let title = source.title();
-        let bytes = count(changed.count, "byte");
-        return Err(
-            source.fault(true, format!("the source, {title}, was changed in {bytes}{}", source.lines(&changed)))
-        );
-    }
+    Fault::gather([
+        source.verdict(attempt, changed, Kind::ChangedInput, "source"),
+        source.verdict(attempt, source.surroundings()?, Kind::StrayWrite, "source"),
+    ])?;
     let (actual, wrong) = target.digests(&expected, Some(poison))?;
-    let around = target.surroundings()?;
-    let mut complaints = Vec::new();
-    let title = target.title();
-    if actual != expected {
-        let tally = wrong.tally(target.moved.len());
-        let lines = target.lines(&wrong);
-        let expected = combined(&expected);
-        let actual = combined(&actual);
-        complaints.push(format!(
-            "{title}: {tally}{lines}\n  SHA-256 of the source      {expected}\n  SHA-256 of the destination {actual}"
-        ));
-    }
-    if around.count > 0 {
-        complaints.push(format!(
-            "{title}: {} outside the transfer changed{}",
-            count(around.count, "byte"),
-            target.lines(&around)
-        ));
-    }
-    if complaints.is_empty() {
-        return Ok(combined(&actual));
-    }
-    target.save(attempt, if wrong.count > 0 { &wrong } else { &around });
-    Err(target.fault(around.count > 0, complaints.join("\n")))
+    let expected = combined(&expected);
+    let actual = combined(&actual);
+    let digests = format!("SHA-256 of the source      {expected}\nSHA-256 of the destination {actual}");
+    Fault::gather([
+        target.verdict(attempt, wrong, Kind::WrongValues, "destination").map_err(|fault| fault.noting(&digests)),
+        target.verdict(attempt, target.surroundings()?, Kind::StrayWrite, "destination"),
+    ])?;
+    if actual == expected { Ok(actual) } else { Err(Fault::because(Kind::WrongDigest, digests)) }
 }

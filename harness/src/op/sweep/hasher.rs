@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::lanes::exponent_mask;
-use super::large::poison_on_device;
 use super::rig::Rig;
 use super::tree::{Digest, FAN_IN, PAGE};
 use super::{lanes, rig, tree};
+use crate::attempt::large::poison_on_device;
 use crate::attempt::{Fault, POISONS};
 use crate::device::Api;
 use crate::device::compute::{Argument, Launch, Program};

@@ -12,7 +12,6 @@ mod hasher;
 mod inputs;
 mod keys;
 mod lanes;
-pub(super) mod large;
 mod reference;
 mod rig;
 mod store;

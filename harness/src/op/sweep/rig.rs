@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use super::code;
 use super::code::Action;
-use super::large::{LargeBuffer, Staging};
 use super::verify::Task;
 use crate::attempt::Fault;
+use crate::attempt::large::Staging;
+use crate::attempt::{Attempt, Guarded};
 use crate::device::compute::{Argument, Compute, Launch, Program};
 use crate::device::memory::{Buffer, Memory};
 use crate::device::{Api, Device, DeviceInfo, Nature};
@@ -34,12 +35,14 @@ pub struct Rig<'a> {
     /// For each argument of that kernel, the program that makes it and its buffer.
     arguments: Vec<(Arc<dyn Program>, Box<dyn Buffer>)>,
     table: Box<dyn Buffer>,
-    pub results: LargeBuffer<'a>,
+    pub results: Guarded<'a>,
     staging: Staging<'a>,
 }
 
 impl<'a> Rig<'a> {
-    pub fn new(task: &'a Task, device: &'a dyn Device, api: &Api, info: &DeviceInfo) -> Result<Self, Fault> {
+    pub fn new(task: &'a Task, device: &'a dyn Device, attempt: &Attempt) -> Result<Self, Fault> {
+        let api = attempt.api;
+        let info = attempt.device;
         let memory = device.memory()?;
         let compute = device.compute()?;
         let blocks = task.inputs.blocks();
@@ -76,7 +79,7 @@ impl<'a> Rig<'a> {
             entry,
             arguments,
             table: memory.allocate(slots * size_of::<[u64; 2]>())?,
-            results: LargeBuffer::new(memory, info, super::OUTPUT, slots * slot_bytes)?,
+            results: Guarded::new(memory, attempt, super::OUTPUT, slots * slot_bytes)?,
             staging: Staging::new(memory, slot_bytes),
         })
     }
@@ -86,7 +89,7 @@ impl<'a> Rig<'a> {
         let length = batch.len() * self.slot_bytes;
         let table: Vec<_> = batch.iter().map(|block| [block.start, block.end - 1]).collect();
         self.memory.write(&*self.table, 0, bytemuck::cast_slice(&table))?;
-        self.results.prepare(length, poison)?;
+        self.results.poison_first(length, poison)?;
         let time = match self.entry {
             None => self.apply(&*self.program, self.results.buffer(), batch.len())?,
             Some(entry) => {
@@ -100,7 +103,7 @@ impl<'a> Rig<'a> {
                     .launch(&*self.program, &Launch { entry, global, arguments: &arguments, ..Launch::default() })?
             }
         };
-        self.results.check_guards(length)?;
+        self.results.check_guards_of_first(length)?;
         Ok(time)
     }
 

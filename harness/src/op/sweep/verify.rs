@@ -63,7 +63,7 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     // No later run has the seeds of a soak.
     let folder = attempt.settings.store.as_deref().filter(|_| attempt.seed == 0);
     let mut store = phases.time("store", || Store::open(folder, store::key(attempt.content, task)));
-    let rig = phases.time("build", || Rig::new(task, device, attempt.api, attempt.device))?;
+    let rig = phases.time("build", || Rig::new(task, device, attempt))?;
     let mut verifier = Verifier {
         rig: &rig,
         hasher: None,
@@ -77,8 +77,8 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     if task.hash_on_device && recognisable && blocks.iter().any(is_whole) {
         match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.api, task.reference.result)) {
             Ok(hasher) => (verifier.disagreed, verifier.hasher) = (hasher.is_none(), hasher),
-            Err(Fault::Wrong(why) | Fault::Error(why)) => {
-                attempt.note(format!("the device cannot hash: {}", crate::text::abridged(&why, 200)))
+            Err(why) if why.is_wrong_answer() || matches!(why, Fault::Error(_)) => {
+                attempt.note(format!("the device cannot hash: {}", crate::text::abridged(&why.to_string(), 200)))
             }
             Err(fault) => return Err(fault),
         }

@@ -115,7 +115,7 @@ impl OpenDevice {
             unnoticed.push("anything, as it reads no output".into());
         }
         // The last output comes first, since its check is the likeliest to have been forgotten.
-        for (corruption, output) in Corruption::ALL.into_iter().zip(clean.outputs.keys().rev().cycle()) {
+        for (corruption, output) in Corruption::ALL.into_iter().zip(clean.outputs.iter().rev().cycle()) {
             let (outcome, saboteur) = self.attempt(request, case, variant, Some((corruption, output.clone())));
             if saboteur.struck && outcome.status != Status::Fail {
                 unnoticed.push(format!("{corruption} in `{output}`"));

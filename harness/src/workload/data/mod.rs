@@ -2,17 +2,17 @@
 
 mod check;
 mod expectation;
+mod judge;
 mod keys;
 mod recipe;
 mod reference;
 mod series;
 #[cfg(test)]
 mod tests;
-mod verifier;
 
 pub use expectation::{Expectation, OutputKeys};
+pub use judge::{Judge, quote};
 pub use keys::InputKeys;
 pub(crate) use keys::tensor_keys;
 pub use recipe::Data;
 pub use series::{RampKeys, RandomKeys};
-pub use verifier::Verifier;

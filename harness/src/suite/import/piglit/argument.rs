@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::str::SplitWhitespace;
 
 use super::number;
-use crate::attempt::compare::Tolerance;
+use crate::attempt::Tolerance;
 use crate::device::image::{Addressing, ChannelType, Channels, Sampler};
 use crate::tensor::{ElementType, byte_size};
 

@@ -95,15 +95,15 @@ impl Operation for ProgramTest {
             match (device.compute()?.build(&self.build.source(attempt.device)), self.build.config.expect_build_fail) {
                 (Err(device::Error::Build(_)), true) => return Ok(()),
                 (Ok(_), true) => {
-                    return Err(Fault::Wrong("the program builds, and the file says that it must not".into()));
+                    return Err(Fault::misbehaviour("the program builds, and the file says that it must not"));
                 }
                 (built, _) => built?,
             };
         let Some(work) = &self.work else { return Ok(()) };
         attempt.brief |= self.must_differ;
         match (work.run(device, &*program, attempt), self.must_differ) {
-            (Err(Fault::Wrong(_)), true) => Ok(()),
-            (Ok(()), true) => Err(Fault::Wrong("the output matches, and the file says that it must not".into())),
+            (Err(fault), true) if fault.is_wrong_answer() => Ok(()),
+            (Ok(()), true) => Err(Fault::misbehaviour("the output matches, and the file says that it must not")),
             (outcome, _) => outcome,
         }
     }

@@ -1,11 +1,9 @@
-//! Element-by-element comparison, and the words for a mismatch.
+//! Comparing elements with stored values. `math/` has the bounds against true results.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 
-use crate::tensor::{ElementType, Tensor};
-
-/// How many differing elements a failure lists.
-pub const SHOWN: usize = 8;
+use super::{Attempt, Fault, Kind, Mismatch, Mismatches};
+use crate::tensor::{ElementType, Tensor, coordinates};
 
 /// An element passes if it is within any one of the bounds. With none, bits must be equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -20,6 +18,55 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    pub fn absolute(absolute: impl Into<f64>) -> Self {
+        Self { absolute: absolute.into(), ..Self::default() }
+    }
+
+    /// Compares every element, and records the largest error. `remark` adds what else is known of a wrong one.
+    pub fn check(
+        &self,
+        attempt: &mut Attempt,
+        name: &str,
+        expected: &Tensor,
+        actual: &[u8],
+        remark: &dyn Fn(usize) -> Option<String>,
+    ) -> Result<(), Fault> {
+        let (found, used) = self.compare(expected, actual, remark);
+        if found.count == 0 && !self.is_exact() {
+            attempt.record_error(used);
+        }
+        found.verdict(Kind::WrongValues, name)
+    }
+
+    /// The wrong elements, and the largest error among the others, as a fraction of what is allowed.
+    pub fn compare(
+        &self,
+        expected: &Tensor,
+        actual: &[u8],
+        remark: &dyn Fn(usize) -> Option<String>,
+    ) -> (Mismatches, f64) {
+        assert_eq!(expected.bytes.len(), actual.len());
+        let element = expected.element;
+        let mut found = Mismatches::among(expected.len(), "element").by_rule(self);
+        let mut largest = 0f64;
+        if expected.bytes == actual {
+            return (found, largest);
+        }
+        for index in 0..expected.len() {
+            let wanted = expected.bits(index);
+            let got = element.load(actual, index);
+            match self.judge(element, wanted, got) {
+                Some(used) => largest = largest.max(used),
+                None => found.add(self.error(element, wanted, got), || {
+                    let has_ulps = self.ulp > 0.0 && element.is_finite(wanted) && element.is_finite(got);
+                    let ulps = has_ulps.then(|| format!("{} ulp away", steps_between(element, wanted, got)));
+                    Mismatch::new(index, coordinates(&expected.shape, index), element, wanted, got)
+                        .with_remarks(ulps.into_iter().chain(remark(index)))
+                }),
+            }
+        }
+        (found, largest)
+    }
     pub fn is_exact(&self) -> bool {
         self.absolute == 0.0 && self.relative == 0.0 && self.ulp == 0.0
     }
@@ -30,20 +77,23 @@ impl Tolerance {
         if expected == actual || (!self.nan_bits && element.is_nan(expected) && element.is_nan(actual)) {
             return Some(0.0);
         }
-        if self.is_exact() || !element.is_finite(expected) || !element.is_finite(actual) {
-            return None;
+        (!self.is_exact()).then(|| self.error(element, expected, actual)).filter(|error| *error <= 1.0)
+    }
+
+    /// As a multiple of the bound that it is nearest to meeting; with no bound, in steps of the type.
+    /// Infinite unless both values are finite.
+    fn error(&self, element: ElementType, expected: u64, actual: u64) -> f64 {
+        if !element.is_finite(expected) || !element.is_finite(actual) {
+            return f64::INFINITY;
         }
         let steps = steps_between(element, expected, actual);
-        if steps == 0.0 {
-            return Some(0.0);
+        if steps == 0.0 || self.is_exact() {
+            return steps;
         }
         let wanted = element.to_f64(expected);
         let distance = if element.is_float() { (element.to_f64(actual) - wanted).abs() } else { steps };
-        let used = [(distance, self.absolute), (distance, self.relative * wanted.abs()), (steps, self.ulp)];
-        used.into_iter()
-            .filter(|(error, bound)| error <= bound && error.is_finite())
-            .map(|(error, bound)| error / bound)
-            .reduce(f64::min)
+        let errors = [distance / self.absolute, distance / (self.relative * wanted.abs()), steps / self.ulp];
+        errors.into_iter().fold(f64::INFINITY, f64::min)
     }
 }
 
@@ -64,74 +114,6 @@ impl fmt::Display for Tolerance {
         let bounds = [(self.absolute, "absolute"), (self.relative, "relative"), (self.ulp, "ulp")];
         let stated = bounds.iter().filter(|(bound, _)| *bound > 0.0).map(|(bound, unit)| format!("{bound} {unit}"));
         write!(f, "within {}", stated.collect::<Vec<_>>().join(" or "))
-    }
-}
-
-/// What comparing two tensors found.
-#[derive(Debug, Default)]
-pub struct Comparison {
-    pub differing: usize,
-    /// The indices of the first few.
-    pub first: Vec<usize>,
-    /// The largest allowed error, as a fraction of the tolerance.
-    pub worst: f64,
-}
-
-/// Compares every element. The tensors have one type and size.
-pub fn compare(expected: &Tensor, actual: &Tensor, tolerance: &Tolerance) -> Comparison {
-    assert_eq!((expected.element, expected.len()), (actual.element, actual.len()));
-    let mut found = Comparison::default();
-    if expected.bytes == actual.bytes {
-        return found;
-    }
-    for index in 0..expected.len() {
-        match tolerance.judge(expected.element, expected.bits(index), actual.bits(index)) {
-            Some(used) => found.worst = found.worst.max(used),
-            None => {
-                found.differing += 1;
-                if found.first.len() < SHOWN {
-                    found.first.push(index);
-                }
-            }
-        }
-    }
-    found
-}
-
-impl Comparison {
-    /// The failure in words. `remark` adds what else is known about an element, such as its inputs.
-    pub fn explain(
-        &self,
-        name: &str,
-        expected: &Tensor,
-        actual: &Tensor,
-        tolerance: &Tolerance,
-        remark: &dyn Fn(usize) -> String,
-    ) -> String {
-        let element = expected.element;
-        let mut text = format!("{name}: {} of {} elements differ ({tolerance})", self.differing, expected.len());
-        for &index in &self.first {
-            let wanted = expected.bits(index);
-            let got = actual.bits(index);
-            let _ = write!(
-                text,
-                "\n  {} expected {}, got {}",
-                expected.coordinates(index),
-                element.show(wanted),
-                element.show(got)
-            );
-            if tolerance.ulp > 0.0 && element.is_finite(wanted) && element.is_finite(got) {
-                let _ = write!(text, ", {} ulp away", steps_between(element, wanted, got));
-            }
-            match remark(index) {
-                remark if remark.is_empty() => {}
-                remark => text += &format!("; {remark}"),
-            }
-        }
-        if self.differing > self.first.len() {
-            let _ = write!(text, "\n  and {} more", self.differing - self.first.len());
-        }
-        text
     }
 }
 
@@ -191,7 +173,8 @@ mod tests {
             let wrong = place.index(values.len());
             let expected = Tensor::from_fn(I32, &[values.len()], |index| values[index].into());
             let actual = Tensor::from_fn(I32, &[values.len()], |index| expected.bits(index) ^ (u64::from(index == wrong) << bit));
-            prop_assert_eq!(compare(&expected, &actual, &Tolerance::default()).first, vec![wrong]);
+            let (found, _) = Tolerance::default().compare(&expected, &actual.bytes, &|_| None);
+            prop_assert_eq!((found.count, found.first[0].index), (1, wrong as u64));
         }
     }
 }

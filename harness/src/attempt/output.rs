@@ -1,0 +1,226 @@
+//! The checker: an output that is poisoned before each round and verified after it.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::sabotage::Returned;
+use super::{Attempt, Detail, Fault, Kind, Location, Mismatch, Mismatches, POISONS, Round, SHOWN};
+use crate::tensor::{ElementType, coordinates};
+
+/// How many bytes or elements one thread takes at a time.
+const CHUNK: usize = 1 << 20;
+
+/// In each of `attempt.rounds()`, call [`Output::prepare`], run the device, and call [`Output::check`].
+pub struct Output<'a, L> {
+    pub location: L,
+    /// The bits that even and odd rounds start from.
+    pub poisons: [u64; 2],
+    /// What every round starts from instead, in a buffer that is also an input.
+    pub initial: Option<&'a [u8]>,
+    /// The elements are 3-vectors stored as four. The fourth may hold anything, and is read as zero.
+    pub padded: bool,
+    /// Names an element by its index; by default, by its coordinates.
+    pub place: Box<dyn Fn(usize) -> String + 'a>,
+    element: ElementType,
+    /// Used again in every round: for a large output, fresh pages would cost more than the transfer.
+    image: Vec<u8>,
+    /// Runs of elements that held the last round's poison.
+    suspects: Vec<Range<usize>>,
+    /// The first wrong round and its failure, while later rounds can still add to it.
+    deferred: Option<(usize, Fault)>,
+    wrong_rounds: usize,
+}
+
+impl<'a, L: Location> Output<'a, L> {
+    pub fn new(location: L, element: ElementType, shape: &[usize]) -> Self {
+        let shape = shape.to_vec();
+        Self {
+            image: vec![0; location.guards().size],
+            location,
+            poisons: POISONS.map(|poison| u64::from_le_bytes([poison; 8]) & element.mask()),
+            initial: None,
+            padded: false,
+            place: Box::new(move |index| coordinates(&shape, index)),
+            element,
+            suspects: Vec::new(),
+            deferred: None,
+            wrong_rounds: 0,
+        }
+    }
+
+    pub fn prepare(&mut self, round: Round) -> Result<(), Fault> {
+        match self.initial {
+            Some(initial) => self.location.write(initial),
+            None => self.location.fill(&self.poisons[round.number % 2].to_le_bytes()[..self.element.size()]),
+        }
+    }
+
+    /// Reads the output, checks its guards, and has `judge` check its dense elements.
+    ///
+    /// A wrong round may give `Ok`: only the next poison shows whether elements were left unwritten, and a
+    /// timed test wants all its samples. The failure then comes by the last round. Should the operation stop
+    /// sooner, the attempt fails all the same.
+    pub fn check(
+        &mut self,
+        attempt: &mut Attempt,
+        round: Round,
+        judge: impl FnOnce(&mut Attempt, &[u8]) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let span = self.fetch(attempt, round)?;
+        let unwritten = self.find_unwritten(round, span.clone());
+        let payload = &self.image[span];
+        let judged = match self.deferred {
+            Some(_) => attempt.briefly(|attempt| judge(attempt, payload)),
+            None => judge(attempt, payload),
+        };
+        if judged.as_ref().is_err_and(|fault| !fault.is_wrong_answer()) {
+            return judged;
+        }
+        let name = &self.location.guards().name;
+        let is_wrong = judged.is_err() || !unwritten.is_empty();
+        if is_wrong && self.wrong_rounds == 0 {
+            attempt.save(&format!("{name}.actual.bin"), payload);
+        }
+        self.wrong_rounds += usize::from(is_wrong);
+        self.deferred = self.deferred.take().or(judged.err().map(|fault| (round.number, fault)));
+
+        let wants_more_rounds =
+            (round.number == 0 && !self.suspects.is_empty()) || (attempt.timing.is_some() && !attempt.brief);
+        if unwritten.is_empty() && (self.deferred.is_none() || (wants_more_rounds && !round.is_last)) {
+            attempt.deferred = attempt.deferred.take().or(self.deferred.clone().map(|(_, fault)| fault));
+            return Ok(());
+        }
+        attempt.deferred = None;
+        let wrong_values = self.deferred.take().map_or(Ok(()), |(first, fault)| {
+            let fault = mark_unwritten(fault, &unwritten);
+            let rounds =
+                format!("wrong in {} of {} rounds, first in round {}", self.wrong_rounds, round.number + 1, first + 1);
+            Err(if self.wrong_rounds <= round.number { fault.noting(rounds) } else { fault })
+        });
+        Fault::gather([self.list_unwritten(&unwritten).verdict(Kind::Unwritten, name), wrong_values])
+    }
+
+    /// Gives where the payload now lies in `self.image`.
+    fn fetch(&mut self, attempt: &mut Attempt, round: Round) -> Result<Range<usize>, Fault> {
+        // A read that did nothing must not show the round before.
+        self.image.par_chunks_mut(CHUNK).for_each(|chunk| chunk.fill(round.poison));
+        self.location.read(&mut self.image)?;
+        let guards = self.location.guards();
+        let element_size = self.element.size();
+        attempt.was_read(&guards.name, guards.span(), element_size);
+        let (payload, mut gaps) = guards.separate(&mut self.image);
+        let poison = self.poisons[round.number % 2].to_le_bytes();
+        let before = &|at: usize| self.initial.map_or(poison[at % element_size], |initial| initial[at]);
+        let guard = &mut gaps[guards.span().end - payload.len()..];
+        attempt.returned(Returned { name: &guards.name, payload, guard, element_size, before });
+        guards.check(&gaps)?;
+        if self.padded {
+            payload.chunks_exact_mut(4 * element_size).for_each(|vector| vector[3 * element_size..].fill(0));
+        }
+        Ok(guards.span().start..guards.span().start + payload.len())
+    }
+
+    /// The runs of elements that have held the poison for two rounds running, which no written one can.
+    fn find_unwritten(&mut self, round: Round, span: Range<usize>) -> Vec<Range<usize>> {
+        let payload = &self.image[span];
+        let element = self.element;
+        let poison = self.poisons[round.number % 2];
+        let is_poison = |index: &usize| element.load(payload, *index) == poison;
+        let unwritten = runs(self.suspects.drain(..).flatten().filter(is_poison).map(|index| index..index + 1));
+        if self.initial.is_none() && !round.is_last {
+            let count = payload.len() / element.size();
+            let search =
+                |start: usize| runs((start..count.min(start + CHUNK)).filter(is_poison).map(|index| index..index + 1));
+            self.suspects = (0..count).into_par_iter().step_by(CHUNK).flat_map_iter(search).collect();
+        }
+        unwritten
+    }
+
+    fn list_unwritten(&self, runs: &[Range<usize>]) -> Mismatches {
+        let describe = |(number, run): (usize, &Range<usize>)| {
+            let place = match run.len() {
+                _ if number == SHOWN => "...".into(),
+                1 => (self.place)(run.start),
+                _ => format!("{} to {}", (self.place)(run.start), (self.place)(run.end - 1)),
+            };
+            Mismatch { index: run.start as u64, place, ..Mismatch::default() }
+        };
+        Mismatches {
+            count: runs.iter().map(|run| run.len() as u64).sum(),
+            first: runs.iter().take(SHOWN + 1).enumerate().map(describe).collect(),
+            ..Mismatches::among(self.location.guards().payload_size() / self.element.size(), "element")
+        }
+    }
+}
+
+/// Joins ranges that touch.
+fn runs(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for range in ranges {
+        match runs.last_mut() {
+            Some(run) if run.end == range.start => run.end = range.end,
+            _ => runs.push(range),
+        }
+    }
+    runs
+}
+
+/// The inputs of an element that was never written say nothing.
+fn mark_unwritten(mut fault: Fault, unwritten: &[Range<usize>]) -> Fault {
+    if let Fault::Failed(findings) = &mut fault {
+        for finding in findings {
+            let Detail::Elements(found) = &mut finding.detail else { continue };
+            let is_unwritten =
+                |mismatch: &&mut Mismatch| unwritten.iter().any(|run| run.contains(&(mismatch.index as usize)));
+            found
+                .first
+                .iter_mut()
+                .filter(is_unwritten)
+                .for_each(|mismatch| mismatch.remarks = vec!["never written".into()]);
+        }
+    }
+    fault
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::attempt::{Guarded, Settings, Tolerance};
+    use crate::backend::HOST;
+    use crate::device::DeviceInfo;
+    use crate::tensor::Tensor;
+
+    /// Two rows of two bytes, three apart, that should hold 1, 2, 3 and the first poison. In each round the
+    /// device makes these writes.
+    fn outcome(rounds: &[&[(usize, u8)]]) -> Result<(), Fault> {
+        let device = (HOST.open)(0).unwrap();
+        let memory = device.memory().unwrap();
+        let info = DeviceInfo::default();
+        let settings = Settings::default();
+        let attempt = &mut Attempt::new(&HOST.api, &info, &settings, "", "");
+        let expected = Tensor { element: ElementType::U8, shape: vec![2, 2], bytes: vec![1, 2, 3, POISONS[0]] };
+        let buffer = Guarded::in_parts(memory, attempt, "o", [0..2, 3..5].into_iter(), "row")?;
+        let mut output = Output::new(buffer, expected.element, &expected.shape);
+        for (round, writes) in attempt.rounds().into_iter().zip(rounds) {
+            output.prepare(round)?;
+            writes.iter().try_for_each(|(at, byte)| memory.write(output.location.buffer(), *at, &[*byte]))?;
+            output.check(attempt, round, |attempt, actual| {
+                Tolerance::default().check(attempt, "o", &expected, actual, &|_| None)
+            })?;
+        }
+        attempt.conclude(Ok(()))
+    }
+
+    #[test]
+    fn each_way_of_being_wrong_has_its_kind() {
+        let right = [(0, 1), (1, 2), (3, 3), (4, POISONS[0])];
+        let kind = |rounds: &[&[_]]| outcome(rounds).err().and_then(|fault| fault.kind());
+        assert_eq!(kind(&[&right, &right]), None);
+        assert_eq!(kind(&[&right[..3], &right[..3]]), Some(Kind::Unwritten));
+        assert_eq!(kind(&[&right[1..], &right]), Some(Kind::WrongValues));
+        assert_eq!(kind(&[&right[1..]]), Some(Kind::WrongValues), "an operation that stops early");
+        let stray = outcome(&[&[(2, 0)]]).unwrap_err();
+        assert!(stray.spoils_worker() && stray.to_string().contains("byte 0 past row 0"), "{stray}");
+    }
+}
