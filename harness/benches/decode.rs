@@ -6,11 +6,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use proofmark::backend;
 use proofmark::device::Device;
 use proofmark::device::decode::{Claim, Codec, Colours, Output, Playback, Setup};
-use proofmark::keys::Place;
-use proofmark::op::decode::Stream;
+use proofmark::internals;
+use proofmark::internals::{Place, Stream};
 use proofmark::results::{Run, Status};
 
 /// As in cases/decode/throughput.toml.
@@ -18,7 +17,7 @@ const LOOPS: usize = 60;
 const ROUNDS: usize = 4;
 
 pub fn run() {
-    let device = match (backend::CUDA.open)(0) {
+    let device = match (internals::CUDA.open)(0) {
         Ok(device) => device,
         Err(error) => return println!("needs NVDEC: {error}"),
     };

@@ -36,14 +36,17 @@ pub fn made_up_run(tests: usize, failing: usize) -> Run {
         let digest = sha256(name.as_bytes());
         let mut test =
             Test { name, case, variant, device: id.into(), status: Status::Pass, seconds: 0.0123, ..Test::default() };
-        (test.op, test.content, test.evidence.worst_error) = ("kernel".into(), digest[..32].into(), Some(0.25));
+        test.op = "kernel".into();
+        test.content = digest[..32].into();
+        test.evidence.worst_error = Some(0.25);
         test.evidence.digests.insert("out".into(), digest);
         if number.is_multiple_of(20) {
             test.evidence.timing =
                 Some(Box::new(Timing { samples: vec![0.0101, 0.0102, 0.0103, 0.0104], ..Timing::default() }));
         }
         if number % failing == 1 {
-            (test.status, test.message) = (Status::Fail, Some(format!("[{number}] expected 0, got 1\n").repeat(12)));
+            test.status = Status::Fail;
+            test.message = Some(format!("[{number}] expected 0, got 1\n").repeat(12));
         }
         test
     };

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use proofmark::backend;
 use proofmark::device::compute::{Argument, Launch, Source};
+use proofmark::internals;
 
 const VARIANTS: usize = 10_000;
 const KERNEL: &str =
@@ -65,8 +65,8 @@ fn seconds(folder: &Path, case: &str, variants: usize, arguments: &[&str]) -> f6
 
 /// The baseline: the calls of each kernel test, in a plain loop on the first OpenCL device.
 fn driver_alone() -> proofmark::device::Result<(String, f64)> {
-    (backend::OPENCL.count)()?;
-    let device = (backend::OPENCL.open)(0)?;
+    (internals::OPENCL.count)()?;
+    let device = (internals::OPENCL.open)(0)?;
     let info = device.describe()?;
     let memory = device.memory()?;
     let compute = device.compute()?;

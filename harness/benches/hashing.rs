@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::hint::black_box;
 use std::time::Instant;
 
-use proofmark::op::storage::blocks;
+use proofmark::internals::blocks;
 use proofmark::tensor::{random_bytes, sha256};
 
 const BYTES: usize = 2 << 30;

@@ -1,47 +1,58 @@
 //! A declarative conformance test suite for accelerators.
 //!
-//! [`Harness`] turns a folder of cases into `cargo test` tests. The other modules serve the
+//! [`Harness`] turns a folder of cases into `cargo test` tests. The hidden modules serve the
 //! `proofmark` program, its tests and its benchmarks, and may change in any release.
 
-#[doc(hidden)]
-pub mod attempt;
+// What only a feature uses is unused without it. The default build has every feature, and is linted in full.
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports))]
+
+mod attempt;
 #[allow(unsafe_code)]
-#[doc(hidden)]
-pub mod backend;
+mod backend;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
-#[doc(hidden)]
-pub mod codec;
+#[cfg(feature = "video")]
+mod codec;
 #[doc(hidden)]
 pub mod device;
-#[doc(hidden)]
-pub mod disk;
-#[doc(hidden)]
-pub mod keys;
+mod disk;
+mod keys;
 mod language;
 mod libtest;
-#[doc(hidden)]
-pub mod math;
-#[doc(hidden)]
-pub mod op;
-#[doc(hidden)]
-pub mod report;
+mod math;
+mod op;
+mod report;
+#[cfg(feature = "cli")]
 mod repro;
 #[doc(hidden)]
 pub mod results;
-#[doc(hidden)]
-pub mod run;
-#[doc(hidden)]
-pub mod suite;
+mod run;
+mod suite;
 #[doc(hidden)]
 pub mod tensor;
-#[doc(hidden)]
-pub mod text;
-#[doc(hidden)]
-pub mod verdict;
+mod text;
+mod verdict;
 mod workload;
 
 pub use libtest::Harness;
+
+/// What the project's own tests and benchmarks need of the private modules.
+#[cfg(feature = "default")]
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::attempt::{Attempt, POISONS, Settings};
+    pub use crate::backend::{CUDA, HOST, OPENCL};
+    pub use crate::codec::{Picture, Software};
+    pub use crate::keys::Place;
+    pub use crate::op::KINDS;
+    pub use crate::op::decode::Stream;
+    pub use crate::op::decode::annexb::{Headers, Packets};
+    pub use crate::op::storage::blocks;
+    pub use crate::suite::golden::Goldens;
+    pub use crate::suite::header::KEYS;
+    pub use crate::suite::{Options, Suite};
+}
 
 /// Property tests try the same inputs in every run.
 #[cfg(test)]

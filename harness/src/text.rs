@@ -83,6 +83,11 @@ pub fn check_format(found: u32, newest: u32) -> Result<(), String> {
     Err(format!("this is format {found}, and this proofmark reads up to format {newest}; update proofmark"))
 }
 
+/// Why something is missing from a build that left a Cargo feature out.
+pub fn not_compiled_in(what: &str, feature: &str) -> String {
+    format!("{what} is not compiled in; build proofmark with the Cargo feature `{feature}`")
+}
+
 /// The choice of which `word` is most likely a misspelling.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();

@@ -75,7 +75,8 @@ unsafe extern "C" fn clInitLayer(
         table[READ] = read as Read as usize;
         NEXT_LAUNCH.get_or_init(|| std::mem::transmute::<usize, Launch>(table[LAUNCH]));
         table[LAUNCH] = launch as Launch as usize;
-        (*entries_out, *table_out) = (entries, table.as_ptr());
+        *entries_out = entries;
+        *table_out = table.as_ptr();
     }
     0
 }

@@ -31,21 +31,6 @@ impl Fault {
         Self::because(Kind::WrongBehaviour, text)
     }
 
-    #[allow(non_snake_case)]
-    pub fn Wrong(text: String) -> Self {
-        Self::because(Kind::WrongValues, text)
-    }
-
-    #[allow(non_snake_case)]
-    pub fn Damage(text: String) -> Self {
-        Self::because(Kind::StrayWrite, text)
-    }
-
-    pub fn reworded(self, reword: impl FnOnce(&str) -> String) -> Self {
-        let text = reword(&self.to_string());
-        self.kind().map_or(self, |kind| Self::because(kind, text))
-    }
-
     /// Both failures as one. A skip or an error counts only if the other is no failure.
     pub fn and(self, other: Self) -> Self {
         match (self, other) {

@@ -1,7 +1,6 @@
 //! Expected, actual and difference pictures of a plane, a frame or a matrix that came out wrong.
 
-use super::Attempt;
-use super::Tolerance;
+use super::{Attempt, Tolerance};
 use crate::tensor::Tensor;
 
 const LONGEST_SIDE: usize = 1024;
@@ -94,6 +93,12 @@ impl Reduced {
     }
 }
 
+#[cfg(not(feature = "pictures"))]
+fn encode(_: usize, _: &[[u8; 3]]) -> Result<Vec<u8>, String> {
+    Err(crate::text::not_compiled_in("PNG", "pictures"))
+}
+
+#[cfg(feature = "pictures")]
 fn encode(columns: usize, pixels: &[[u8; 3]]) -> Result<Vec<u8>, png::EncodingError> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, columns as u32, (pixels.len() / columns) as u32);

@@ -1,6 +1,5 @@
 //! One run of an operation on a device: what it is given, and what it observes.
 
-use super::{Detail, Kind};
 use std::collections::HashSet;
 use std::fs;
 use std::ops::Range;
@@ -10,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::sabotage::{Returned, Saboteur};
-use super::{Fault, TimingKeys};
+use super::{Detail, Fault, Kind, TimingKeys};
 use crate::device::{Api, DeviceInfo, Monitor};
 use crate::results::Evidence;
 use crate::tensor::Digests;
@@ -76,6 +75,8 @@ pub struct Attempt<'a> {
     pub brief: bool,
     /// Added to every seed of random data that no digest depends on. Only `soak` sets it.
     pub seed: u64,
+    /// Set if the worker must be replaced for a reason other than the test's own failure.
+    pub spoilt_worker: bool,
     pub work: Work,
     pub evidence: Evidence,
     pub saboteur: Saboteur,
@@ -103,6 +104,7 @@ impl<'a> Attempt<'a> {
             timing: None,
             brief: false,
             seed: 0,
+            spoilt_worker: false,
             work: Work::default(),
             evidence: Evidence::default(),
             saboteur: Saboteur::default(),

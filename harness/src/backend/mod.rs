@@ -2,7 +2,9 @@
 //!
 //! It implements the traits of `device/`, and is the only home of `unsafe`. Only `run/` imports it.
 
+#[cfg(feature = "ascend")]
 mod ascend;
+#[cfg(feature = "cuda")]
 mod cuda;
 mod describe;
 mod host;
@@ -10,7 +12,9 @@ mod lazy;
 mod library;
 pub mod nvml;
 mod one_at_a_time;
+#[cfg(feature = "opencl")]
 mod opencl;
+#[cfg(feature = "openvx")]
 mod openvx;
 mod program_cache;
 
@@ -18,6 +22,30 @@ use std::collections::BTreeMap;
 
 use crate::device::Service::*;
 use crate::device::{self, Api, Device, Language, Result};
+
+/// Stands in for a back end whose Cargo feature is off. Its table stays, so its tests show as skips.
+macro_rules! unless_compiled_in {
+    ($module:ident, $feature:literal) => {
+        #[cfg(not(feature = $feature))]
+        mod $module {
+            pub(super) use super::one_environment as environments;
+            use crate::device::{Device, Error, Result};
+
+            pub fn count() -> Result<usize> {
+                Err(Error::Unsupported(crate::text::not_compiled_in("its back end", $feature)))
+            }
+
+            pub fn open(_index: usize) -> Result<Box<dyn Device>> {
+                Err(count().unwrap_err())
+            }
+        }
+    };
+}
+
+unless_compiled_in!(ascend, "ascend");
+unless_compiled_in!(cuda, "cuda");
+unless_compiled_in!(opencl, "opencl");
+unless_compiled_in!(openvx, "openvx");
 
 /// Variables to set in a worker.
 pub type Environment = BTreeMap<String, String>;

@@ -51,7 +51,7 @@ pub fn compare(
     outputs.write(
         &Outline::of_comparison(&comparison, subject),
         &|to| json::write_comparison(&comparison, to),
-        &|to| junit::write_comparison(&comparison, to),
+        &|to| junit::verdicts::write_comparison(&comparison, to),
         &[],
     )?;
     let passes = comparison.passes();

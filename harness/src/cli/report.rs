@@ -83,7 +83,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     args.outputs.write(
         &Outline::of_survey(&survey),
         &|to| json::write_survey(&survey, to),
-        &|to| junit::write_survey(&survey, to),
+        &|to| junit::verdicts::write_survey(&survey, to),
         &[
             (&args.csv, &|to| timing::write_csv(&timed_tests(&fleet)?, to)),
             (&args.ocp, &|to| ocp::write(&survey, &fleet, to)),

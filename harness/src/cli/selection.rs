@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::keys::Seconds;
 use crate::results::{Selection, Shard, Tier};
 use crate::run::Options;
-use crate::suite::header::Seconds;
 
 #[derive(clap::Args)]
 pub struct SuiteFlags {

@@ -125,6 +125,9 @@ impl<'a> Files<'a> {
         let neighbours: Vec<_> = candidates.iter().flat_map(|place| place.parent().file_names()).collect();
         let help = match nearest(&candidates[0].name(), neighbours.iter().map(String::as_str)) {
             Some(neighbour) => format!("did you mean `{neighbour}`?"),
+            None if name.starts_with("bundled:") && !cfg!(feature = "bundled") => {
+                crate::text::not_compiled_in("the bundled suite", "bundled")
+            }
             None => "put it beside the case, or in the suite's kernels/ folder".into(),
         };
         Mistake::new(key, format!("there is no file `{name}`")).help(help)

@@ -10,6 +10,7 @@ pub mod mistake;
 mod one_or_many;
 mod place;
 mod reader;
+mod seconds;
 pub mod tree;
 
 pub use files::{Files, UsedFile};
@@ -18,3 +19,4 @@ pub use mistake::{Diagnostics, Located, Mistake, Mistakes, print_error};
 pub use one_or_many::OneOrMany;
 pub use place::Place;
 pub use reader::{read, read_file};
+pub use seconds::Seconds;

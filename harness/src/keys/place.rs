@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 /// The largest case, kernel or other text file.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
+#[cfg(not(feature = "bundled"))]
+static BUNDLED: [(&str, Dir); 0] = [];
+#[cfg(feature = "bundled")]
 static BUNDLED: [(&str, Dir); 3] = [
     ("cases", include_dir!("$CARGO_MANIFEST_DIR/cases")),
     ("kernels", include_dir!("$CARGO_MANIFEST_DIR/kernels")),

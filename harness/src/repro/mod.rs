@@ -1,4 +1,6 @@
 //! A small folder that shows one test's failure, and needs nothing from the suite that it came from.
+//!
+//! It reads a run and its suite, and runs the operation on a recorder. It opens no device.
 
 mod excerpt;
 mod program;
@@ -41,8 +43,9 @@ pub fn write(run: &Run, run_folder: &Path, test: &Test, folder: &Path) -> anyhow
     }
     let stack = serde_json::json!({ "proofmark": run.proofmark, "started": run.started, "machine": run.machine, "device": device, "test": test });
     put(&folder.join("stack.json"), &serde_json::to_vec_pretty(&stack)?)?;
-    let alone = match recorder::record(case, variant, &device.info) {
-        Some(recording) => Some(program::write(&recording, &device.info, &folder.join("standalone"))?),
+    let language = crate::run::api_named(&device.info.api).and_then(|api| api.language());
+    let alone = match recorder::record(case, variant, &device.info).zip(language) {
+        Some((recording, language)) => Some(program::write(&recording, language, &folder.join("standalone"))?),
         None => None,
     };
     put(&folder.join("README.txt"), crate::text::printable(&readme(run, device, test, case, variant, alone)).as_bytes())
@@ -65,7 +68,7 @@ fn readme(run: &Run, device: &Device, test: &Test, case: &Case, variant: &Varian
     text += "cases/ holds the test. stack.json has every version and setting.\n";
     text.extend((!test.evidence.files.is_empty()).then_some("actual/ holds what the device returned.\n"));
     let tier = if variant.header.tier == Tier::Exhaustive { " --tier exhaustive" } else { "" };
-    let filter = shell_word(&format!("{}::{}::", case.file.name, variant.name));
+    let filter = shell_word(&crate::results::name::of_test(&case.file.name, &variant.name, ""));
     let _ = writeln!(
         text,
         "\nTo run it with proofmark {}, in this folder:\n\n    proofmark run {filter} --suite . --device {}{tier}",

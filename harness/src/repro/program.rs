@@ -5,19 +5,19 @@ use std::path::Path;
 
 use super::put;
 use super::recorder::{Call, Passed};
-use crate::device::{DeviceInfo, Language};
+use crate::device::Language;
 
 const COMMON: &str = include_str!("common.h");
 
 /// Writes the program and its data, and gives the command that builds it.
-pub fn write(recording: &[Call], device: &DeviceInfo, folder: &Path) -> anyhow::Result<&'static str> {
-    let (calls, choice, command) = match device.api.as_str() {
-        "cuda" => (
+pub fn write(recording: &[Call], language: Language, folder: &Path) -> anyhow::Result<&'static str> {
+    let (calls, choice, command) = match language {
+        Language::CudaCpp | Language::Ptx => (
             include_str!("cuda.h"),
             "0",
             "cc repro.c -o repro -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcuda -lnvrtc",
         ),
-        _ => (include_str!("opencl.h"), "", "cc repro.c -o repro -lOpenCL"),
+        Language::OpenclC => (include_str!("opencl.h"), "", "cc repro.c -o repro -lOpenCL"),
     };
     let mut body = format!("open_device(argc > 1 ? argv[1] : {});\n", literal(choice));
     for (place, call) in recording.iter().enumerate() {

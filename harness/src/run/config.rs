@@ -10,8 +10,7 @@ use super::api_named;
 use super::require::Requirement;
 use crate::backend::Environment;
 use crate::keys;
-use crate::keys::{Diagnostics, Place};
-use crate::suite::header::Seconds;
+use crate::keys::{Diagnostics, Place, Seconds};
 
 const FILE: &str = "proofmark.toml";
 

@@ -56,6 +56,12 @@ struct SuiteFolders {
 impl Discovery {
     pub fn add_bundled(&mut self) -> Result<(), Diagnostics> {
         let folders = SuiteFolders { root: Place::bundled(""), cases: Place::bundled("cases") };
+        if !cfg!(feature = "bundled") {
+            return Err(Diagnostics::about(
+                &folders.cases,
+                crate::text::not_compiled_in("the bundled suite", "bundled"),
+            ));
+        }
         self.walk(&folders.cases, &folders, 0)
     }
 

@@ -1,12 +1,11 @@
 //! The keys that every case has, whatever its operation.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::attempt::TimingKeys;
 use crate::device::Capability;
+use crate::keys::Seconds;
 use crate::results::Tier;
 
 pub const KEYS: [&str; 9] =
@@ -38,21 +37,4 @@ pub struct Header {
 
 fn capabilities<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     Ok(Vec::<Capability>::deserialize(deserializer)?.into_iter().map(|capability| capability.0).collect())
-}
-
-/// A time limit.
-#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-pub struct Seconds(pub Duration);
-
-impl TryFrom<f64> for Seconds {
-    type Error = String;
-
-    fn try_from(seconds: f64) -> Result<Self, String> {
-        const MONTH: f64 = 30.0 * 86_400.0;
-        if seconds > 0.0 && seconds <= MONTH {
-            return Ok(Self(Duration::from_secs_f64(seconds)));
-        }
-        Err(format!("a time limit is above 0 and at most {MONTH} seconds, not {seconds}"))
-    }
 }

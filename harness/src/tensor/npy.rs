@@ -2,9 +2,9 @@
 
 use std::io::Read;
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use regex_lite::Regex;
 
-use super::{ElementType, Tensor, byte_size};
+use super::{ElementKind, ElementType, Tensor, byte_size};
 
 pub struct Header {
     pub element: ElementType,
@@ -17,37 +17,53 @@ pub struct Header {
 
 /// Reads up to the start of the data.
 pub fn header(reader: impl Read) -> Result<Header, String> {
-    use ElementType::*;
-    let header = NpyHeader::from_reader(reader).map_err(|error| format!("not a valid .npy file: {error}"))?;
-    let unsupported = || {
-        format!("the .npy type {} is not an integer or floating-point type of up to 64 bits", header.dtype().descr())
+    let invalid = |why: &str| format!("not a valid .npy file: {why}");
+    let text = dictionary(reader).map_err(|error| invalid(&error.to_string()))?;
+    let value = |key: &str, pattern: &str| {
+        let entry = Regex::new(&format!(r#"['"]{key}['"]\s*:\s*({pattern})"#)).expect("the pattern is valid");
+        entry
+            .captures(&text)
+            .map(|found| found[1].to_owned())
+            .ok_or_else(|| invalid(&format!("its header has no sound `{key}`")))
     };
-    let DType::Plain(dtype) = header.dtype() else { return Err(unsupported()) };
-    let element = match (dtype.type_char(), dtype.size_field()) {
-        (TypeChar::Int, 1) => I8,
-        (TypeChar::Int, 2) => I16,
-        (TypeChar::Int, 4) => I32,
-        (TypeChar::Int, 8) => I64,
-        (TypeChar::Uint | TypeChar::Bool, 1) => U8,
-        (TypeChar::Uint, 2) => U16,
-        (TypeChar::Uint, 4) => U32,
-        (TypeChar::Uint, 8) => U64,
-        (TypeChar::Float, 2) => F16,
-        (TypeChar::Float, 4) => F32,
-        (TypeChar::Float, 8) => F64,
-        _ => return Err(unsupported()),
-    };
-    let mut shape: Vec<_> = header.shape().iter().map(|extent| *extent as usize).collect();
+    let dtype = value("descr", r#"'[^']*'|"[^"]*"|\[.*\]"#)?;
+    let element = element_named(dtype.trim_matches(['\'', '"']))
+        .ok_or_else(|| format!("the .npy type {dtype} is not an integer or floating-point type of up to 64 bits"))?;
+    let extents = value("shape", r"\([\d\s,L]*\)")?;
+    let extents = extents.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let mut shape: Vec<_> = extents.map(|digits| digits.parse().unwrap_or(usize::MAX)).collect();
     if shape.is_empty() {
         shape.push(1);
     }
-    Ok(Header {
-        element,
-        size: byte_size(element, &shape)?,
-        shape,
-        big_endian: dtype.endianness() == Endianness::Big,
-        fortran_order: header.order() == Order::Fortran,
-    })
+    let fortran_order = value("fortran_order", "True|False")? == "True";
+    Ok(Header { element, size: byte_size(element, &shape)?, shape, big_endian: dtype.contains('>'), fortran_order })
+}
+
+/// The Python dictionary that follows the magic word, the version and its own length.
+fn dictionary(mut reader: impl Read) -> std::io::Result<String> {
+    let mut start = [0; 8];
+    reader.read_exact(&mut start)?;
+    let width = match start.split_at(6) {
+        (b"\x93NUMPY", [1, 0]) => 2,
+        (b"\x93NUMPY", [2 | 3, 0]) => 4,
+        _ => return Err(std::io::Error::other("it does not start as versions 1 to 3 do")),
+    };
+    let mut length = [0; 8];
+    reader.read_exact(&mut length[..width])?;
+    std::io::read_to_string(reader.take(u64::from_le_bytes(length)))
+}
+
+/// Reads a type such as `<f4`: the byte order, the kind and the size.
+fn element_named(dtype: &str) -> Option<ElementType> {
+    let (kind, size) = dtype.strip_prefix(['<', '>', '|'])?.split_at_checked(1)?;
+    let bits = 8 * u32::from(size.parse::<u8>().ok()?);
+    match kind {
+        "i" => ElementType::of(ElementKind::Signed, bits),
+        "u" => ElementType::of(ElementKind::Unsigned, bits),
+        "b" if bits == 8 => Some(ElementType::U8),
+        "f" => ElementType::named(&format!("f{bits}")),
+        _ => None,
+    }
 }
 
 impl Header {

@@ -3,7 +3,9 @@
 //!
 //! It reads run folders through `results/` and policies through `keys/`. It opens no device and prints nothing.
 
+#[cfg(feature = "cli")]
 pub mod fleet;
+#[cfg(feature = "cli")]
 pub mod gate;
 pub mod health;
 pub mod speed;

@@ -97,7 +97,9 @@ pub extern "C" fn aclrtGetSocName() -> *const c_char {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn aclrtGetVersion(major: &mut i32, minor: &mut i32, patch: &mut i32) -> i32 {
-    (*major, *minor, *patch) = (1, 17, 0);
+    *major = 1;
+    *minor = 17;
+    *patch = 0;
     0
 }
 

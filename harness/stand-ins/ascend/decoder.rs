@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use proofmark::codec::{Picture, Software};
 use proofmark::device::decode::{Codec, Packet, Role};
-use proofmark::op::decode::annexb::{Headers, Packets};
+use proofmark::internals::{Headers, Packets, Picture, Software};
 
 use crate::abi::{self, Status, chn_attr, chn_status, frame_info, pic_info, require, stream};
 use crate::job::{DECODED, FAILED, Finished, Job, SECOND_FIELD};
@@ -94,7 +93,8 @@ impl Decoder {
 
     pub fn reset(&mut self) -> Status {
         require(!self.receiving, abi::NOT_PERMITTED)?;
-        (self.stream, self.was_reset) = (Stream::new(self.codec), true);
+        self.stream = Stream::new(self.codec);
+        self.was_reset = true;
         Ok(())
     }
 

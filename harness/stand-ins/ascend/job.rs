@@ -1,6 +1,6 @@
 //! One packet as it was sent, and its result.
 
-use proofmark::codec::Picture;
+use proofmark::internals::Picture;
 
 use crate::abi::{self, frame_info, pic_info, require, stream};
 use crate::memory::{self, Hold};

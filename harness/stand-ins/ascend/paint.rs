@@ -1,6 +1,6 @@
 //! Writes a picture into a client's buffer, by the 310P's rules for strides.
 
-use proofmark::codec::Picture;
+use proofmark::internals::Picture;
 
 use crate::settings::{Fault, playing};
 
@@ -81,7 +81,9 @@ impl Target {
                     _ => (y * stride + x, plane),
                 };
                 let (first, last) = if matches!(self.format, RGB | RGB_PLANAR) { (red, blue) } else { (blue, red) };
-                (buffer[at], buffer[at + step], buffer[at + 2 * step]) = (first, green, last);
+                buffer[at] = first;
+                buffer[at + step] = green;
+                buffer[at + 2 * step] = last;
             }
         }
     }

@@ -114,18 +114,14 @@ fn the_examples_in_the_docs_are_sound(sandbox: &mut Sandbox) {
     }
     let checked = sandbox.proofmark(&["check", "--suite", "."]).text;
     let mistakes = checked.lines().filter(|line| line.starts_with("error") && !line.contains("the golden is missing"));
-    assert!(cases >= proofmark::op::KINDS.len() && mistakes.count() == 0, "{cases} cases:\n{checked}");
+    assert!(cases >= proofmark::internals::KINDS.len() && mistakes.count() == 0, "{cases} cases:\n{checked}");
 }
 
 fn the_schema_knows_every_operation(sandbox: &mut Sandbox) {
     let schema: serde_json::Value = serde_json::from_str(&sandbox.proofmark(&["schema"]).text).unwrap();
-    for (kind, branch) in proofmark::op::KINDS.iter().zip(schema["anyOf"].as_array().unwrap()) {
+    for (kind, branch) in proofmark::internals::KINDS.iter().zip(schema["anyOf"].as_array().unwrap()) {
         let keys = branch["properties"].as_object().unwrap();
-        assert!(
-            keys["op"]["const"] == kind.name && keys.len() > proofmark::suite::header::KEYS.len() + 2,
-            "{}",
-            kind.name
-        );
+        assert!(keys["op"]["const"] == kind.name && keys.len() > proofmark::internals::KEYS.len() + 2, "{}", kind.name);
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use proofmark::attempt::{Attempt, Settings};
-use proofmark::backend;
 use proofmark::device::gemm::{Gemm, Product};
 use proofmark::device::memory::Memory;
 use proofmark::device::{Device, DeviceInfo};
+use proofmark::internals;
+use proofmark::internals::{Attempt, Options, Settings, Suite};
 use proofmark::results::Status;
-use proofmark::suite::{Options, Suite};
 
 use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
@@ -168,12 +167,12 @@ impl Gemm for OffByOne {
 fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
     sandbox.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
     let suite = Suite::load(&[sandbox.path("large.toml")], &Options::default(), &|_| true).unwrap();
-    let device = OffByOne((backend::HOST.open)(0).unwrap());
+    let device = OffByOne((internals::HOST.open)(0).unwrap());
     let info = device.describe().unwrap();
     let settings = Settings::default();
     let outcome = suite.cases[0].variants[0]
         .operation
-        .run(&device, &mut Attempt::new(&backend::HOST.api, &info, &settings, "large", ""));
+        .run(&device, &mut Attempt::new(&internals::HOST.api, &info, &settings, "large", ""));
     let fault = outcome.unwrap_err();
     assert_eq!(fault.status(), Status::Fail);
     assert!(

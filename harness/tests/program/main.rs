@@ -14,6 +14,7 @@ mod gemm;
 mod generate;
 mod goldens;
 mod kernel;
+mod layers;
 mod libtest;
 mod network;
 mod piglit;
@@ -29,6 +30,7 @@ fn main() -> std::process::ExitCode {
     let areas = [
         adoption::tests,
         goldens::tests,
+        layers::tests,
         libtest::tests,
         repro::tests,
         selection::tests,

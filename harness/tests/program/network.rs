@@ -90,7 +90,7 @@ fn run_all(sandbox: &Sandbox) -> Ran {
 }
 
 fn cases_notice_corruption_on_the_host(sandbox: &mut Sandbox) {
-    sandbox.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect(0, "");
+    sandbox.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect_all_noticed(9);
 }
 
 fn mistakes_in_graphs_are_explained(sandbox: &mut Sandbox) {

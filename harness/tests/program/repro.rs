@@ -70,7 +70,7 @@ fn the_c_program_replays_products_and_builtins(sandbox: &mut Sandbox) {
         let files = fs::read_dir(sandbox.path(repro).join("standalone")).unwrap().map(|file| file.unwrap().path());
         let mut outputs = files.filter(|path| path.extension().is_some_and(|extension| extension == "out"));
         assert!(
-            outputs.all(|path| fs::read(path).unwrap().iter().any(|byte| *byte != proofmark::attempt::POISONS[0])),
+            outputs.all(|path| fs::read(path).unwrap().iter().any(|byte| *byte != proofmark::internals::POISONS[0])),
             "{test}"
         );
     }

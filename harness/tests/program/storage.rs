@@ -61,7 +61,7 @@ fn mistakes_are_explained(sandbox: &mut Sandbox) {
 
 fn every_corruption_is_noticed(sandbox: &mut Sandbox) {
     let cases = ["storage/round_trip", "storage/growth", "storage/end_of_file", "storage/read_only"];
-    sandbox.proofmark(&[&["selftest", "--device", "host"], &cases[..]].concat()).expect(0, "");
+    sandbox.proofmark(&[&["selftest", "--device", "host"], &cases[..]].concat()).expect_all_noticed(4);
 }
 
 fn a_folder_without_room_is_an_error(sandbox: &mut Sandbox) {

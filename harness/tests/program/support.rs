@@ -166,6 +166,13 @@ impl Outcome {
         );
         self
     }
+
+    /// For `selftest`: this many cases were tried, with none of their tests left out.
+    #[track_caller]
+    pub fn expect_all_noticed(&self, cases: usize) {
+        self.expect(0, &format!("ok: {cases} of {cases} cases noticed every corruption"))
+            .expect(0, "; 0 skip or fail here");
+    }
 }
 
 pub struct Ran {

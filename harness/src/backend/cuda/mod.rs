@@ -7,6 +7,7 @@ mod describe;
 mod driver;
 mod launch;
 mod memory;
+#[cfg(feature = "video")]
 mod nvdec;
 mod nvrtc;
 mod program;
@@ -31,6 +32,7 @@ struct Cuda {
     context: Lazy<Arc<Context>>,
     gemm: Lazy<cublas::Cublas>,
     storage: Lazy<cufile::CuFile>,
+    #[cfg(feature = "video")]
     decoder: Lazy<nvdec::Nvdec>,
 }
 
@@ -74,6 +76,7 @@ impl Device for Cuda {
         let mut device = describe::describe(context)?;
         cublas::describe(context, &mut device);
         cufile::describe(&mut device);
+        #[cfg(feature = "video")]
         nvdec::describe(context, &mut device);
         Ok(device)
     }
@@ -94,6 +97,7 @@ impl Device for Cuda {
         Ok(self.storage.get(|| cufile::CuFile::start(self.context()?))?)
     }
 
+    #[cfg(feature = "video")]
     fn decoder(&self) -> Result<&dyn Decode> {
         Ok(self.decoder.get(|| nvdec::Nvdec::load(self.context()?))?)
     }

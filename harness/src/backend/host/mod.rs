@@ -2,6 +2,7 @@
 
 pub mod bounce;
 mod convert;
+#[cfg(feature = "video")]
 mod decode;
 mod gemm;
 mod memory;
@@ -61,8 +62,12 @@ impl Device for Host {
             },
             ..DeviceInfo::default()
         };
-        device.capabilities.extend(["decode", "networks"].map(String::from));
-        device.decoding = crate::codec::claims();
+        device.capabilities.insert("networks".into());
+        #[cfg(feature = "video")]
+        {
+            device.capabilities.insert("decode".into());
+            device.decoding = crate::codec::claims();
+        }
         Ok(device)
     }
 
@@ -82,6 +87,7 @@ impl Device for Host {
         Ok(&self.storage)
     }
 
+    #[cfg(feature = "video")]
     fn decoder(&self) -> Result<&dyn Decode> {
         Ok(&decode::HostDecode)
     }

@@ -1,12 +1,10 @@
-//! Judges every result, and puts the wrong ones into words.
-
-use std::fmt::Write;
+//! Judges every result, and collects the wrong ones with their arguments.
 
 use indexmap::IndexMap;
 
 use super::calls::Calls;
 use super::launch::Outputs;
-use crate::attempt::{Attempt, Fault};
+use crate::attempt::{Attempt, Detail, Fault, Kind, Mismatch, Mismatches};
 use crate::language::{ARGUMENT_NAMES, RESULT_NAMES};
 use crate::tensor::{Tensor, sha256};
 
@@ -31,7 +29,8 @@ pub struct Findings {
     /// The digests of the results, end to end.
     digests: String,
     unsteady: bool,
-    failures: Vec<String>,
+    /// One for each overload that was wrong.
+    failures: Vec<Fault>,
 }
 
 impl Findings {
@@ -48,12 +47,7 @@ impl Findings {
                 attempt.save("arguments.bin", &calls.arguments);
                 attempt.save("results.bin", output);
             }
-            let total = calls.items * calls.form.results.iter().map(|slot| slot.lanes).sum::<usize>();
-            let mut text = format!("{}\n  {} of {total} results are wrong", calls.form.title(), misses.len());
-            if self.failures.len() < OVERLOADS_SHOWN {
-                text += &explain(calls, &misses);
-            }
-            return self.failures.push(text);
+            return self.failures.push(failure(calls, &misses, self.failures.len() < OVERLOADS_SHOWN));
         }
     }
 
@@ -82,37 +76,33 @@ impl Findings {
     pub fn conclude(self, attempt: &mut Attempt) -> Result<(), Fault> {
         if self.unsteady {
             attempt.note("the same arguments gave different results from round to round");
-        } else if attempt.seed == 0 {
+        } else {
             attempt.record_digest("results", sha256(self.digests.as_bytes()));
         }
-        match (self.failures.len(), self.overloads) {
-            (0, _) => Ok(()),
-            (_, 1) => Err(Fault::Wrong(self.failures.concat())),
-            (wrong, all) => Err(Fault::Wrong(format!(
-                "{wrong} of {all} overloads give wrong results\n{}",
-                self.failures.join("\n")
-            ))),
-        }
+        let share = format!("{} of {} overloads give wrong results", self.failures.len(), self.overloads);
+        let outcome = Fault::gather(self.failures.into_iter().map(Err));
+        outcome.map_err(|fault| if self.overloads > 1 { fault.within(share) } else { fault })
     }
 }
 
-/// Sorts misses by kind, so that many wrong signs of zero do not hide one wrong number.
-fn explain(calls: &Calls, misses: &[Miss]) -> String {
+/// Examples are taken from each kind of miss, so that many wrong signs of zero do not hide one wrong number.
+fn failure(calls: &Calls, misses: &[Miss], with_examples: bool) -> Fault {
+    let total = calls.items * calls.form.results.iter().map(|slot| slot.lanes).sum::<usize>();
+    let mut found = Mismatches::among(total, "result");
     let mut kinds = IndexMap::<_, Vec<_>>::new();
     for miss in misses {
+        found.count += 1;
+        found.worst = found.worst.max(if miss.error.is_finite() { miss.error } else { 0.0 });
         kinds.entry(kind(calls, miss)).or_default().push(miss);
     }
-    let mut text = String::new();
-    for (kind, misses) in kinds {
-        let _ = write!(text, "\n  {kind}: {}", misses.len());
+    for misses in kinds.values().filter(|_| with_examples) {
         let worst = misses.iter().filter(|miss| miss.error.is_finite()).max_by(|a, b| a.error.total_cmp(&b.error));
         let mut shown: Vec<_> = misses.iter().take(RESULTS_SHOWN).copied().collect();
         shown.extend(worst.filter(|worst| !shown.iter().any(|miss| miss.error == worst.error)));
-        for miss in shown {
-            text += &describe(calls, miss);
-        }
+        found.first.extend(shown.into_iter().map(|miss| describe(calls, miss)));
     }
-    text
+    let counts: Vec<_> = kinds.iter().map(|(kind, misses)| format!("{kind}: {}", misses.len())).collect();
+    Fault::new(Kind::WrongValues, &calls.form.title(), Detail::Elements(found)).noting(counts.join("; "))
 }
 
 fn kind(calls: &Calls, miss: &Miss) -> &'static str {
@@ -147,7 +137,7 @@ fn lanes(calls: &Calls, argument: usize, miss: &Miss) -> std::ops::Range<usize> 
     }
 }
 
-fn describe(calls: &Calls, miss: &Miss) -> String {
+fn describe(calls: &Calls, miss: &Miss) -> Mismatch {
     let form = calls.form;
     let slot = calls.form.results[miss.result];
     let list = |index: usize, lanes: std::ops::Range<usize>| {
@@ -159,17 +149,14 @@ fn describe(calls: &Calls, miss: &Miss) -> String {
         .map(|index| format!("{} = {}", ARGUMENT_NAMES[index], list(index, lanes(calls, index, miss))))
         .collect();
     let lane = if slot.lanes == 1 { String::new() } else { format!(".s{:x}", miss.lane) };
-    let mut text = format!(
-        "\n    {}[{}]{lane}: expected {}, got {}; {}",
-        RESULT_NAMES[miss.result],
-        miss.item,
-        calls.expected(miss.result, miss.item, miss.lane).describe(slot.element),
-        slot.element.show(miss.actual),
-        arguments.join(", ")
-    );
     // The neighbours may be the cause.
-    if form.lanes_are_independent && (2..=4).contains(&form.arguments[0].lanes) {
-        let _ = write!(text, "; all of a = {}", list(0, 0..form.arguments[0].lanes));
+    let has_neighbours = form.lanes_are_independent && (2..=4).contains(&form.arguments[0].lanes);
+    let neighbours = has_neighbours.then(|| format!("all of a = {}", list(0, 0..form.arguments[0].lanes)));
+    Mismatch {
+        index: (miss.item * slot.lanes + miss.lane) as u64,
+        place: format!("{}[{}]{lane}", RESULT_NAMES[miss.result], miss.item),
+        expected: calls.expected(miss.result, miss.item, miss.lane).describe(slot.element),
+        actual: slot.element.show(miss.actual),
+        remarks: [arguments.join(", ")].into_iter().chain(neighbours).collect(),
     }
-    text
 }

@@ -14,12 +14,10 @@ use self::pattern::Pattern;
 use self::plane::Plane;
 use self::surface::{Staging, Surface};
 use super::Operation;
-use crate::attempt::{Attempt, Fault, Work};
-use crate::attempt::{Guarded, Location, Output, Tolerance, picture};
+use crate::attempt::{Attempt, Fault, Guarded, Location, Output, Tolerance, Work, picture};
 use crate::device::convert::Conversion;
 use crate::device::{Api, Device, Needs, Service};
-use crate::tensor::{Digests, sha256};
-use crate::tensor::{ElementType, Tensor};
+use crate::tensor::{Digests, ElementType, Tensor, sha256};
 
 struct Convert {
     conversion: Conversion,

@@ -6,7 +6,6 @@ mod site;
 
 use std::time::Instant;
 
-use crate::attempt::{self, Mismatches, differing, outside};
 pub use keys::Keys;
 use keys::Kind;
 use pieces::Pieces;
@@ -14,9 +13,8 @@ use sha2::{Digest, Sha256};
 use site::{Access, End, GUARD_BYTES, Site};
 
 use super::Operation;
-use crate::attempt::guard_bytes;
 use crate::attempt::sabotage::Returned;
-use crate::attempt::{Attempt, Fault};
+use crate::attempt::{self, Attempt, Fault, Mismatches, differing, guard_bytes, outside};
 use crate::device;
 use crate::device::memory::{Memory, Rectangle};
 use crate::device::{Api, Device, Needs, Service};

@@ -66,7 +66,8 @@ impl Site {
             Kind::Pitched => {
                 let [width, rows, slices] = [0, 1, 2].map(|axis| end.placement.origin[axis] + extent[axis]);
                 let (buffer, pitch) = memory.allocate_pitched(width, rows * slices + 1)?;
-                (end.placement.row_pitch, end.placement.slice_pitch) = (pitch, pitch * rows);
+                end.placement.row_pitch = pitch;
+                end.placement.slice_pitch = pitch * rows;
                 Arena::Device(buffer.into())
             }
             _ => Arena::Device(memory.allocate(size)?.into()),

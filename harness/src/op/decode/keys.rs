@@ -7,9 +7,8 @@ use super::damage::Damage;
 use super::stream::Survey;
 use super::{Decoding, Stream};
 use crate::device::decode::{Chroma, Codec, Colours, Layout, Shape};
-use crate::keys::{Files, Mistake, Mistakes};
+use crate::keys::{Files, Mistake, Mistakes, Seconds};
 use crate::op::{Operation, OperationKeys};
-use crate::suite::header::Seconds;
 
 const MOST_CHANNELS: usize = 256;
 const MOST_LOOPS: usize = 1_000_000;

@@ -1,12 +1,17 @@
 //! `decode`: an H.264 or H.265 stream in, and every frame checked.
 
 pub mod annexb;
+#[cfg(feature = "video")]
 mod checker;
 mod damage;
+#[cfg(feature = "video")]
 mod explain;
 mod keys;
+#[cfg(feature = "video")]
 mod reference;
+#[cfg(feature = "video")]
 mod samples;
+#[cfg(feature = "video")]
 mod session;
 mod stream;
 
@@ -18,7 +23,6 @@ pub use stream::Stream;
 
 use self::damage::Damage;
 use crate::attempt::{Attempt, Fault, Kind, Tolerance};
-use crate::codec;
 use crate::device::decode::{Claim, Colours, DecodeError, Layout};
 use crate::device::{Api, Device, Needs, Service, VideoNeeds};
 use crate::op::Operation;
@@ -73,6 +77,20 @@ impl Decoding {
     }
 }
 
+/// Cases are still read and checked, and their tests skip.
+#[cfg(not(feature = "video"))]
+impl Operation for Decoding {
+    fn needs(&self, api: &Api) -> Option<Needs> {
+        let impossible = Some(crate::text::not_compiled_in("video decoding", "video"));
+        api.offers(Service::Decoder).then(|| Needs { impossible, ..Needs::default() })
+    }
+
+    fn run(&self, _: &dyn Device, _: &mut Attempt) -> Result<(), Fault> {
+        unreachable!("no device meets its needs")
+    }
+}
+
+#[cfg(feature = "video")]
 impl Operation for Decoding {
     fn needs(&self, api: &Api) -> Option<Needs> {
         if !api.offers(Service::Decoder) {
@@ -81,7 +99,7 @@ impl Operation for Decoding {
         // A stream that cannot be read is an error of the test, not a skip.
         let video = self.video_needs().ok();
         let impossible = video.as_ref().filter(|_| self.layout.is_some_and(Layout::is_rgb)).and_then(|video| {
-            let claims = codec::claims();
+            let claims = crate::codec::claims();
             let sequence = video.sequences.iter().find(|sequence| Claim::covering(&claims, sequence).is_err())?;
             Some(format!("RGB is checked against a software decoder, and none takes {sequence}"))
         });

@@ -141,7 +141,8 @@ impl Plan<'_> {
             channel.reset()?;
             let again = self.check(channel, &Mutex::new(&mut *attempt), poison, None, true);
             if again.right_md5s > 0 {
-                (findings.wrong, findings.first_wrong) = (again.wrong, again.first_wrong);
+                findings.wrong = again.wrong;
+                findings.first_wrong = again.first_wrong;
             }
         }
         explain::verdict(self, findings, stop_after, attempt)

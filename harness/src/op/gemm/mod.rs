@@ -20,8 +20,7 @@ use self::inputs::Inputs;
 use self::judge::Judge;
 use self::problem::Problem;
 use super::Operation;
-use crate::attempt::{Attempt, Fault, Work};
-use crate::attempt::{Guarded, Location, Output};
+use crate::attempt::{Attempt, Fault, Guarded, Location, Output, Work};
 use crate::device::{Api, Device, Needs};
 
 const LARGE_BYTES: usize = 256 << 20;

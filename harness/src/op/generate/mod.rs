@@ -95,7 +95,7 @@ impl Operation for Generate {
         let program = target.build(&kernels)?;
         match target.run(&*program, &kernels, index, attempt) {
             Err(fault) if fault.is_wrong_answer() && !attempt.brief && !self.patience.is_zero() => {
-                Err(reproduce::reproduce(&target, &kernels[index], &fault.to_string(), self.patience, attempt))
+                Err(reproduce::reproduce(&target, &kernels[index], fault, self.patience, attempt))
             }
             Err(fault) if fault.status().is_failure() => Err(fault),
             outcome => {

@@ -41,10 +41,10 @@ impl Search<'_> {
     }
 }
 
-/// The failure's `message`, followed by the smallest case found.
-pub fn reproduce(target: &Target, failing: &Solved, message: &str, patience: Duration, attempt: &mut Attempt) -> Fault {
+/// The failure, with the smallest case found as a note.
+pub fn reproduce(target: &Target, failing: &Solved, fault: Fault, patience: Duration, attempt: &mut Attempt) -> Fault {
     // Any candidate may hang or crash the driver, so what is known is saved as it is found.
-    attempt.save("wrong-answer.txt", message.as_bytes());
+    attempt.save("wrong-answer.txt", fault.to_string().as_bytes());
     let mut trial = Attempt::new(attempt.api, attempt.device, attempt.settings, attempt.name, attempt.content);
     trial.brief = true;
     let mut search = Search { target, trial, deadline: Some(Instant::now() + patience), spoilt: false };
@@ -60,16 +60,14 @@ pub fn reproduce(target: &Target, failing: &Solved, message: &str, patience: Dur
     search.deadline = None;
 
     let case = target.case(&smallest);
-    let mut report = format!(
-        "{message}\nshrunk to a case of {}:\n{}",
-        text::count(case.lines().count(), "line"),
-        text::indent(&case, "  ")
-    );
+    let mut report =
+        format!("shrunk to a case of {}:\n{}", text::count(case.lines().count(), "line"), text::indent(&case, "  "));
     if let Err(why) = searched {
         report += &format!("\nthe search ended early: {why}");
     }
     if search.first_failing(&[smallest]) == Ok(None) {
         report += "\nthis kernel gave a wrong answer in a program with others, and gives none alone";
     }
-    if search.spoilt { Fault::Damage(report) } else { Fault::Wrong(report) }
+    attempt.spoilt_worker |= search.spoilt;
+    fault.noting(report)
 }

@@ -6,8 +6,7 @@ use std::sync::Mutex;
 use super::keys::Load;
 use super::nbg::{Format, Nbg};
 use super::values::Values;
-use crate::attempt::working_folder;
-use crate::attempt::{Attempt, Fault};
+use crate::attempt::{Attempt, Fault, working_folder};
 use crate::device::Service;
 use crate::device::network::{
     Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,

@@ -84,7 +84,8 @@ impl Operation for Keys {
             let found = field.verify(&words, attempt)?;
             let verified = attempt.evidence.sweep.get_or_insert_default();
             verified.bytes += field.size();
-            (verified.inputs, verified.checked_on_host) = (verified.bytes / 4, verified.bytes / 4);
+            verified.inputs = verified.bytes / 4;
+            verified.checked_on_host = verified.bytes / 4;
             if found.count > 0 {
                 return Err(found.report(&field, &words, attempt));
             }

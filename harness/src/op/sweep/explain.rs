@@ -1,16 +1,15 @@
-//! A sweep's failures, in words.
+//! A sweep's wrong results, with their inputs.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::block::Block;
-use super::check::SHOWN;
 use super::code::ARGUMENTS;
 use super::lanes;
 use super::reference::Subject;
 use super::rig::Rig;
 use super::verify::Task;
-use crate::attempt::{Fault, POISONS};
+use crate::attempt::{Detail, Fault, Kind, Mismatch, Mismatches, POISONS, SHOWN};
 use crate::math::{Accuracy, Bound};
 
 /// The arguments at `index`, in decimal and hexadecimal.
@@ -20,54 +19,67 @@ pub fn input(task: &Task, index: u64) -> String {
     shown.join(", ")
 }
 
-pub fn wrong(task: &Task, blocks: &BTreeMap<u64, Block>) -> String {
-    let wrong: u64 = blocks.values().map(|block| block.tally.wrong).sum();
-    let seen: u64 = blocks.values().map(|block| block.tally.total()).sum();
-    let bound = match task.reference.bound {
-        Bound::Rounded => "the bits must match".into(),
-        Bound::Ulp(limit) => format!("the bound is {limit} ulp"),
-        Bound::UlpFromRounded(limit) => format!("the bound is {limit} ulp from the rounded result"),
-        Bound::Absolute(limit) => format!("the bound is {limit:e}"),
+pub fn wrong(task: &Task, blocks: &BTreeMap<u64, Block>) -> Fault {
+    let total = blocks.values().map(|block| block.tally.total()).sum();
+    let rule = match task.reference.bound {
+        Bound::Rounded => "exact".into(),
+        Bound::Ulp(limit) => format!("within {limit} ulp"),
+        Bound::UlpFromRounded(limit) => format!("within {limit} ulp of the rounded result"),
+        Bound::Absolute(limit) => format!("within {limit:e}"),
     };
-    let verb = if wrong == 1 { "is" } else { "are" };
-    let mut lines = vec![format!("{}: {wrong} of {seen} results {verb} wrong; {bound}", task.name)];
-
     // Examples from far apart tell more than neighbours do.
     let failed: Vec<_> = blocks.values().filter(|block| !block.wrong.is_empty()).collect();
     let spread = failed.iter().step_by(failed.len().div_ceil(SHOWN).max(1));
     let examples = spread.flat_map(|block| block.wrong.iter().take((SHOWN / failed.len()).max(1)));
-    lines.extend(examples.map(|&(index, result)| format!("  {}", example(task, index, result))));
-    if seen < task.inputs.count() {
-        lines.push(format!("The sweep stopped there, with {} inputs to go", task.inputs.count() - seen));
+    let errors = failed.iter().flat_map(|block| &block.wrong).map(|&(index, result)| error(task, index, result));
+    let found = Mismatches {
+        count: blocks.values().map(|block| block.tally.wrong).sum(),
+        total,
+        worst: errors.filter(|error| error.is_finite()).fold(0.0, f64::max),
+        first: examples.map(|&(index, result)| example(task, index, result)).collect(),
+        ..Mismatches::among(0, "result").by_rule(rule)
+    };
+    let fault = Fault::new(Kind::WrongValues, task.name, Detail::Elements(found));
+    match task.inputs.count() - total {
+        0 => fault,
+        left => fault.noting(format!("the sweep stopped there, with {left} inputs to go")),
     }
-    lines.join("\n")
 }
 
-fn example(task: &Task, index: u64, result: u64) -> String {
+/// In the unit of the bound. Zero where the result is not that of a floating-point function.
+fn error(task: &Task, index: u64, result: u64) -> f64 {
+    let Subject::Function(function, format) = task.reference.subject else { return 0.0 };
+    let values = task.reference.values(task.inputs.at(index));
+    Accuracy::new(format, task.reference.bound).judge(function, values, format.decode(result)).error
+}
+
+fn example(task: &Task, index: u64, result: u64) -> Mismatch {
     let reference = &task.reference;
     let arguments = task.inputs.at(index);
     let element = reference.result;
-    let expected = reference.expected(arguments).map_or("anything".into(), |bits| element.show(bits));
-    let remark = match reference.subject {
-        _ if result == task.reference.result.filled(POISONS[0]) => ", the poison: it was never written".into(),
-        Subject::Function(function, format) => {
-            let values = reference.values(arguments);
-            let error = Accuracy::new(format, reference.bound).judge(function, values, format.decode(result)).error;
-            match reference.bound {
-                _ if function.is_prescribed(values) => ", and this result is prescribed".into(),
-                _ if !error.is_finite() || error == 0.0 => String::new(),
-                Bound::Absolute(_) => format!(", {error:.3e} off"),
-                _ if error < 1e9 => format!(", {error:.3} ulp off"),
-                _ => format!(", {error:.3e} ulp off"),
-            }
+    let error = error(task, index, result);
+    let remark = match (reference.subject, reference.bound) {
+        _ if result == element.filled(POISONS[0]) => Some("the poison, so it was never written".into()),
+        (Subject::Function(function, _), _) if function.is_prescribed(reference.values(arguments)) => {
+            Some("the specification prescribes this result".into())
         }
-        _ => String::new(),
+        _ if !error.is_finite() || error == 0.0 => None,
+        (_, Bound::Absolute(_)) => Some(format!("{error:.3e} off")),
+        _ if error < 1e9 => Some(format!("{error:.3} ulp off")),
+        _ => Some(format!("{error:.3e} ulp off")),
     };
-    format!("{}: expected {expected}, got {}{remark}", input(task, index), element.show(result))
+    let expected = reference.expected(arguments).map_or("anything".into(), |bits| element.show(bits));
+    Mismatch {
+        index,
+        place: input(task, index),
+        expected,
+        actual: element.show(result),
+        remarks: Vec::from_iter(remark),
+    }
 }
 
 /// Two launches gave this block different digests. It is run with each poison once more, to see where.
-pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<String, Fault> {
+pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<Fault, Fault> {
     let element = task.reference.result;
     let launch = |poison| {
         rig.compute(std::slice::from_ref(block), poison)?;
@@ -77,20 +89,17 @@ pub fn unsteady(task: &Task, rig: &Rig, block: &Range<u64>) -> Result<String, Fa
         })
     };
     let launches = [launch(POISONS[0])?, launch(POISONS[1])?];
-    let pairs =
-        (0..).zip(block.clone()).map(|(at, index)| (index, launches.each_ref().map(|bytes| element.load(bytes, at))));
-    let differing: Vec<_> = pairs.filter(|(_, [first, second])| first != second).collect();
-    let mut lines = vec![format!(
-        "{}: two launches gave different results for the inputs from {} on; in two more, {} differed",
-        task.name,
-        input(task, block.start),
-        differing.len()
-    )];
-    lines.extend(differing.iter().take(SHOWN).map(|&(index, results)| match results.map(|bits| element.show(bits)) {
-        _ if results == POISONS.map(|poison| element.filled(poison)) => {
-            format!("  {}: never written", input(task, index))
+    let mut found =
+        Mismatches::among((block.end - block.start) as usize, "result").by_rule("the same in two more launches");
+    for (at, index) in block.clone().enumerate() {
+        let results @ [first, second] = launches.each_ref().map(|bytes| element.load(bytes, at));
+        if first != second {
+            let unwritten = (results == POISONS.map(|poison| element.filled(poison))).then(|| "never written".into());
+            found.add(0.0, || {
+                Mismatch::new(index as usize, input(task, index), element, first, second).with_remarks(unwritten)
+            });
         }
-        [first, second] => format!("  {}: got {first}, then {second}", input(task, index)),
-    }));
-    Ok(lines.join("\n"))
+    }
+    let context = format!("two launches gave different results for the inputs from {} on", input(task, block.start));
+    Ok(Fault::new(Kind::Unsteady, task.name, Detail::Elements(found)).within(context))
 }

@@ -7,12 +7,11 @@ use std::time::Duration;
 use super::code;
 use super::code::Action;
 use super::verify::Task;
-use crate::attempt::Fault;
 use crate::attempt::large::Staging;
-use crate::attempt::{Attempt, Guarded};
+use crate::attempt::{Attempt, Fault, Guarded};
 use crate::device::compute::{Argument, Compute, Launch, Program};
 use crate::device::memory::{Buffer, Memory};
-use crate::device::{Api, Device, DeviceInfo, Nature};
+use crate::device::{ Device, DeviceInfo, Nature};
 
 const MAX_SLOTS: usize = 256;
 const GROUP: usize = 256;

@@ -76,7 +76,8 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
     let recognisable = !store.is_empty() || matches!(attempt.golden, Golden::Expected(_));
     if task.hash_on_device && recognisable && blocks.iter().any(is_whole) {
         match verifier.phases.time("build hash", || Hasher::checked(&rig, attempt.api, task.reference.result)) {
-            Ok(hasher) => (verifier.disagreed, verifier.hasher) = (hasher.is_none(), hasher),
+            Ok(None) => verifier.disagreed = true,
+            Ok(hasher) => verifier.hasher = hasher,
             Err(why) if why.is_wrong_answer() || matches!(why, Fault::Error(_)) => {
                 attempt.note(format!("the device cannot hash: {}", crate::text::abridged(&why.to_string(), 200)))
             }
@@ -102,7 +103,7 @@ pub fn run(task: &Task, device: &dyn Device, attempt: &mut Attempt) -> Result<()
         attempt.save(&format!("{OUTPUT}-from-{first:#x}.bin"), &bytes);
         // Damage must replace the worker, so it comes before a wrong result.
         if !outcome.as_ref().is_err_and(Fault::spoils_worker) {
-            return Err(Fault::Wrong(explain::wrong(task, &done)));
+            return Err(explain::wrong(task, &done));
         }
     }
     outcome?;
@@ -178,7 +179,8 @@ impl Verifier<'_> {
         };
         let found = phases.time("host", || rig.fetch(slot, block, inspect))??;
         if claimed.is_some_and(|claimed| claimed != found.digest) {
-            (self.disagreed, self.hasher) = (true, None);
+            self.disagreed = true;
+            self.hasher = None;
         }
         self.done.insert(block.start, found);
         Ok(())
@@ -231,7 +233,7 @@ impl Verifier<'_> {
 
     fn require_same(&self, task: &Task, blocks: &[Range<u64>], digests: &[Digest]) -> Result<(), Fault> {
         match blocks.iter().zip(digests).find(|(block, digest)| self.done[&block.start].digest != **digest) {
-            Some((block, _)) => Err(Fault::Wrong(explain::unsteady(task, self.rig, block)?)),
+            Some((block, _)) => Err(explain::unsteady(task, self.rig, block)?),
             None => Ok(()),
         }
     }

@@ -101,7 +101,7 @@ impl OpenDevice {
         }
         let outcome = Outcome {
             status: verdict.as_ref().map_or_else(Fault::status, |()| Status::Pass),
-            spoils_worker: panicked || verdict.as_ref().is_err_and(Fault::spoils_worker),
+            spoils_worker: panicked || attempt.spoilt_worker || verdict.as_ref().is_err_and(Fault::spoils_worker),
             message: verdict.err().map(|fault| fault.to_string()),
             evidence: attempt.evidence,
         };

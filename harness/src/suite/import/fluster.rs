@@ -10,10 +10,9 @@ use serde::Deserialize;
 use crate::attempt::{Attempt, Fault};
 use crate::device::decode::Codec;
 use crate::device::{Api, Device, Needs, Service};
-use crate::keys::{Files, Located, Place};
+use crate::keys::{Files, Located, Place, Seconds};
 use crate::op::Operation;
 use crate::op::decode::{Decoding, Md5, Stream};
-use crate::suite::header::Seconds;
 use crate::suite::{Header, Options, Variant};
 
 /// The longest vectors take minutes in software.

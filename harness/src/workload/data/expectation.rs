@@ -5,8 +5,7 @@ use indexmap::IndexMap;
 use super::check::only_source;
 use super::reference::{Reference, ReferenceKeys};
 use super::{Data, InputKeys, tensor_keys};
-use crate::attempt::Fault;
-use crate::attempt::Tolerance;
+use crate::attempt::{Fault, Tolerance};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::{Digest, Digests, ElementType, Tensor, sha256};
 

@@ -173,5 +173,5 @@ fn chips_have_their_own_limits(sandbox: &mut Sandbox) {
 fn every_corruption_is_noticed(sandbox: &mut Sandbox) {
     install(sandbox);
     let cases = ["decode/hidden", "decode/rgb::layout=bgr_planar", "decode/reset"];
-    sandbox.proofmark(&[&["selftest", "--device", "ascend"], &cases[..]].concat()).expect(0, "");
+    sandbox.proofmark(&[&["selftest", "--device", "ascend"], &cases[..]].concat()).expect_all_noticed(3);
 }

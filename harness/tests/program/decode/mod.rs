@@ -9,9 +9,8 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use md5::{Digest, Md5};
-use proofmark::keys::Place;
+use proofmark::internals::{Goldens, Place};
 use proofmark::results::Status;
-use proofmark::suite::golden::Goldens;
 
 use crate::support::{Needs, Outcome, Sandbox, project, snapshot, tests};
 

@@ -48,7 +48,8 @@ pub fn test(case: &str) -> Test {
 }
 
 pub fn set_status(test: &mut Test, status: Status) {
-    (test.status, test.message) = (status, Some(format!("made-up {status}")));
+    test.status = status;
+    test.message = Some(format!("made-up {status}"));
 }
 
 pub fn set_digest(test: &mut Test, digest: &str) {

@@ -48,9 +48,11 @@ fn the_filter_works_among_50_000_tests(sandbox: &mut Sandbox) {
         run.tests[100..].iter_mut().for_each(|test| test.evidence = Default::default());
         run.tests[0].evidence.worst_error = Some(0.5);
         set_status(&mut run.tests[7], Status::Crash);
-        (run.tests[8].status, run.tests[8].device) = (Status::Skip, "cuda".into());
+        run.tests[8].status = Status::Skip;
+        run.tests[8].device = "cuda".into();
         let failed = &mut run.tests[40_000];
-        (failed.status, failed.message) = (Status::Fail, Some("</script><b>needle</b>".into()));
+        failed.status = Status::Fail;
+        failed.message = Some("</script><b>needle</b>".into());
         failed.evidence.files.push("failures/out.actual.png".into());
         let histogram = vec![("0.5".into(), 1 << 32), ("1".into(), 1)];
         failed.evidence.sweep = Some(Box::new(Sweep { histogram, ..Sweep::default() }));

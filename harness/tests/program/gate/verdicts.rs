@@ -151,7 +151,8 @@ fn a_sweep_shows_where_it_changed(sandbox: &mut Sandbox) {
     for (side, digests) in [("before", "0000000000000000"), ("after", "1111111100000000")] {
         let mut sweep = Sweep::default();
         sweep.ranges.covered.push(0..200);
-        (sweep.ranges.span, sweep.ranges.digests) = (100, digests.into());
+        sweep.ranges.span = 100;
+        sweep.ranges.digests = digests.into();
         save(sandbox, side, "a", |run| run.tests[0].evidence.sweep = Some(Box::new(sweep)));
     }
     sandbox.proofmark(&["compare", "before", "after"]).expect(0, "results changed for samples 0 to 99");
@@ -161,7 +162,8 @@ fn every_output_gives_the_verdict(sandbox: &mut Sandbox) {
     let flags = ["--json", "g.json", "--junit", "g.xml", "--markdown", "g.md", "--html", "g.html"];
     let outcome = gate(sandbox, "", &flags, |run| {
         run.devices[0].info.driver = "580 | <b>`new`</b>".into();
-        (run.tests[0].status, run.tests[0].message) = (Status::Fail, Some("```\n</script><b>\x1b[2J".into()));
+        run.tests[0].status = Status::Fail;
+        run.tests[0].message = Some("```\n</script><b>\x1b[2J".into());
         set_time(&mut run.tests[1], 1.5);
     });
     snapshot("gate_terminal", &outcome.expect(1, "Blocked").text);
