@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use proofmark::device::compute::{Argument, Launch, Source};
+use proofmark::device::{Argument, Launch, Source};
 use proofmark::internals;
 
 const VARIANTS: usize = 10_000;

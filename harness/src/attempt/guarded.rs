@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::guards::GUARD_BYTES;
 use super::{Attempt, Fault, Guards, Kind, Mismatches, differing};
-use crate::device::memory::{Buffer, Memory};
+use crate::device::{Buffer, Memory};
 
 /// A buffer, an image, or a tensor that the driver owns.
 pub trait Location {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::sabotage::Returned;
 use super::{Attempt, Fault, Guarded, Guards};
-use crate::device::memory::{Buffer, Memory, Pinned};
+use crate::device::{Buffer, Memory, Pinned};
 
 /// A launch may use only the first `length` bytes of the buffer. The trailing guard then follows those.
 impl Guarded<'_> {

@@ -3,8 +3,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::device::Result;
-use crate::device::memory::{Buffer, Memory, Pinned, Rectangle};
+use crate::device::{Buffer, Memory, Pinned, Rectangle, Result};
 
 pub struct OneAtATime(pub Mutex<Arc<dyn Memory + Send>>);
 

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use crate::device::Result;
-use crate::device::compute::{Program, Source};
+use crate::device::{Program, Result, Source};
 
 const PROGRAMS_KEPT: usize = 256;
 

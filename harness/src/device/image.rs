@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Result;
+use crate::tensor::ElementType;
 
 pub trait Image: Any + Send + Sync {}
 
@@ -35,6 +36,32 @@ pub enum ChannelType {
     F32,
 }
 
+impl Channels {
+    fn count(self) -> usize {
+        match self {
+            Self::R => 1,
+            Self::Rg => 2,
+            Self::Rgba | Self::Bgra => 4,
+        }
+    }
+}
+
+impl ChannelType {
+    /// The type in which a channel is stored.
+    fn element(self) -> ElementType {
+        match self {
+            Self::Unorm8 | Self::U8 => ElementType::U8,
+            Self::Unorm16 | Self::U16 => ElementType::U16,
+            Self::Snorm8 | Self::I8 => ElementType::I8,
+            Self::Snorm16 | Self::I16 => ElementType::I16,
+            Self::I32 => ElementType::I32,
+            Self::U32 => ElementType::U32,
+            Self::F16 => ElementType::F16,
+            Self::F32 => ElementType::F32,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct ImageFormat {
     pub channels: Channels,
@@ -46,18 +73,27 @@ pub struct ImageFormat {
 impl ImageFormat {
     /// The size of the dense pixels.
     pub fn bytes(&self) -> usize {
-        use ChannelType::*;
-        let channels = match self.channels {
-            Channels::R => 1,
-            Channels::Rg => 2,
-            Channels::Rgba | Channels::Bgra => 4,
-        };
-        let channel_bytes: usize = match self.channel_type {
-            Unorm8 | Snorm8 | I8 | U8 => 1,
-            Unorm16 | Snorm16 | I16 | U16 | F16 => 2,
-            I32 | U32 | F32 => 4,
-        };
-        self.extent.iter().fold(channels * channel_bytes, |bytes, side| bytes.saturating_mul(*side))
+        let pixel = self.channels.count() * self.channel_type.element().size();
+        self.extent.iter().fold(pixel, |bytes, side| bytes.saturating_mul(*side))
+    }
+
+    /// The format of the image that a tensor holds: depth, height, width and last the channels.
+    pub fn of_tensor(
+        channels: Channels,
+        channel_type: ChannelType,
+        element: ElementType,
+        shape: &[usize],
+    ) -> Result<Self, String> {
+        let stored = channel_type.element();
+        let count = channels.count();
+        let shapes = format!("[width, {count}], [height, width, {count}] or [depth, height, width, {count}]");
+        match shape.split_last() {
+            _ if element != stored => Err(format!("this format stores {stored}, and the tensor's type is {element}")),
+            Some((last, extent)) if *last == count && (1..=3).contains(&extent.len()) => {
+                Ok(Self { channels, channel_type, extent: extent.iter().rev().copied().collect() })
+            }
+            _ => Err(format!("this image's shape is {shapes}, not {shape:?}")),
+        }
     }
 }
 

@@ -4,23 +4,27 @@
 //! It names no vendor library and judges nothing. Back ends implement it, and everything else uses it.
 
 mod api;
-pub mod compute;
+mod compute;
 pub mod convert;
 pub mod decode;
 mod error;
-pub mod gemm;
+mod gemm;
 mod health;
-pub mod image;
+mod image;
 mod info;
-pub mod memory;
+mod memory;
 mod needs;
 pub mod network;
 mod open;
 pub mod storage;
 
 pub use api::{Api, HOST, Language, Service};
+pub use compute::*;
 pub use error::{Error, Result};
+pub use gemm::*;
 pub use health::{Health, Monitor};
+pub use image::*;
 pub use info::{Capability, DeviceInfo, Limits, Nature, misspelt_capability};
+pub use memory::*;
 pub use needs::{Needs, VideoNeeds};
 pub use open::Device;

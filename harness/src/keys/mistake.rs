@@ -23,6 +23,11 @@ impl Mistake {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Adds help to a mistake that is already in a list.
+    pub fn advise(&mut self, help: impl Into<String>) {
+        self.help = Some(help.into());
+    }
+
     /// The same mistake at a range of bytes, in place of its key.
     pub fn at(self, span: &Span) -> Located {
         Located { span: span.clone(), message: self.message, help: self.help }
@@ -36,6 +41,11 @@ pub struct Mistakes(pub Vec<Mistake>);
 impl Mistakes {
     pub fn push(&mut self, mistake: Mistake) {
         self.0.push(mistake);
+    }
+
+    pub fn add(&mut self, key: impl Into<String>, message: impl Into<String>) -> &mut Mistake {
+        self.push(Mistake::new(key, message));
+        self.0.last_mut().expect("one was just added")
     }
 
     /// Keeps a failure for later, so that checking can go on.

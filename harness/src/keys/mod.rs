@@ -2,21 +2,24 @@
 //!
 //! It knows no operation and no suite, and uses only `text.rs` and `tensor/`.
 
-pub mod expression;
+mod expression;
 mod files;
 mod format;
-pub mod matrix;
-pub mod mistake;
+mod matrix;
+mod mistake;
 mod one_or_many;
 mod place;
 mod reader;
 mod seconds;
-pub mod tree;
+mod tree;
 
+pub use expression::*;
 pub use files::{Files, UsedFile};
 pub use format::FormatUpTo;
+pub use matrix::*;
 pub use mistake::{Diagnostics, Located, Mistake, Mistakes, print_error};
 pub use one_or_many::OneOrMany;
 pub use place::Place;
 pub use reader::{read, read_file};
 pub use seconds::Seconds;
+pub use tree::*;

@@ -107,6 +107,10 @@ impl Dialect {
         self.types.iter().map(|(element, _)| *element)
     }
 
+    pub fn type_named(&self, name: &str) -> Option<ElementType> {
+        self.types.iter().find(|(_, listed)| *listed == name).map(|(element, _)| *element)
+    }
+
     /// Panics unless `element` is one of [`Self::types`].
     pub fn type_name(&self, element: ElementType) -> &'static str {
         self.types.iter().find(|(listed, _)| *listed == element).expect("the type was checked with the case").1

@@ -96,7 +96,7 @@ pub fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
 pub fn conversion_named(name: &str, from: ElementType) -> Option<Conversion> {
     let (name, rounding) = split_rounding(name.strip_prefix("convert_")?);
     let (name, saturate) = name.strip_suffix("_sat").map_or((name, false), |rest| (rest, true));
-    let to = OPENCL.types().find(|to| OPENCL.type_name(*to) == name)?;
+    let to = OPENCL.type_named(name)?;
     (!saturate || !to.is_float()).then_some(Conversion { from, to, saturate, rounding })
 }
 

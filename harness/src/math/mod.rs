@@ -8,8 +8,8 @@ mod conversion;
 mod function;
 pub mod reference;
 
-pub use accuracy::{Accuracy, Bound, flushings};
 #[cfg(test)]
 pub use accuracy::ulp_error;
+pub use accuracy::{Accuracy, Bound, flushings};
 pub use conversion::Conversion;
 pub use function::{Arguments, Function};

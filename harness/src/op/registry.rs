@@ -5,9 +5,7 @@ use schemars::{Schema, SchemaGenerator};
 use super::{
     Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, network, pattern, storage, sweep,
 };
-use crate::keys::matrix::Point;
-use crate::keys::tree::Node;
-use crate::keys::{self, Files, Located};
+use crate::keys::{self, Files, Located, Node, Point};
 
 pub const KINDS: [Kind; 11] = [
     Kind::of::<kernel::Keys>("kernel"),
@@ -36,12 +34,7 @@ impl Kind {
     const fn of<K: OperationKeys>(name: &'static str) -> Self {
         let read: Read = |body, point, header_keys, files| {
             keys::read::<K>(body, point, header_keys)?.check(files).map_err(|mistakes| {
-                let locate = |mistake: crate::keys::Mistake| Located {
-                    span: body.span_of(&mistake.key),
-                    message: mistake.message,
-                    help: mistake.help,
-                };
-                mistakes.0.into_iter().map(locate).collect()
+                mistakes.0.into_iter().map(|mistake| mistake.clone().at(&body.span_of(&mistake.key))).collect()
             })
         };
         Self { name, read, schema: K::json_schema }

@@ -5,9 +5,7 @@ use std::path::{Component, Path};
 use anyhow::{Context, anyhow};
 
 use super::put;
-use crate::keys::matrix::Point;
-use crate::keys::tree::{Entry, Node, Value};
-use crate::keys::{Files, expression};
+use crate::keys::{Entry, Files, Node, Point, Value, expression};
 use crate::suite::discover::CaseFormat;
 use crate::suite::golden::{Golden, Goldens};
 use crate::suite::{Case, Suite, Variant, case};
@@ -73,7 +71,7 @@ fn redirect(node: &mut Node, variant: &Variant, point: &Point) {
     match &mut node.value {
         Value::List(items) => items.iter_mut().for_each(|item| redirect(item, variant, point)),
         Value::Table(entries) => entries.iter_mut().for_each(|entry| redirect(&mut entry.node, variant, point)),
-        Value::Text(text) => match expression::substitute(text, point) {
+        Value::Text(text) => match substitute(text, point) {
             Ok(Value::Text(name)) if variant.files.iter().any(|file| file.name == name) => {
                 *text = local_name(&name).replace("${", "$${")
             }

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::attempt::{Attempt, Golden, Settings};
-use crate::device::compute::{Argument, Compute, Launch, Program, Source};
-use crate::device::memory::{Buffer, Memory, Pinned, Rectangle};
-use crate::device::{Device, DeviceInfo, Error, Result};
+use crate::device::{
+    Argument, Buffer, Compute, Device, DeviceInfo, Error, Launch, Memory, Pinned, Program, Rectangle, Result, Source,
+};
 use crate::suite::{Case, Variant};
 
 /// A folder to send stays small.
@@ -149,9 +149,19 @@ impl Recorder {
     }
 }
 
+/// Methods that end the recording.
+macro_rules! unrecordable {
+    ($(fn $method:ident($($kind:ty),*) -> $output:ty;)*) => {$(
+        fn $method(&self, $(_: $kind),*) -> Result<$output> {
+            self.beyond()
+        }
+    )*};
+}
+
 impl Device for Recorder {
-    fn signature(&self) -> Result<String> {
-        self.beyond()
+    unrecordable! {
+    fn signature() -> String;
+    fn racing_memory() -> &dyn Memory;
     }
 
     fn describe(&self) -> Result<DeviceInfo> {
@@ -160,10 +170,6 @@ impl Device for Recorder {
 
     fn memory(&self) -> Result<&dyn Memory> {
         Ok(self)
-    }
-
-    fn racing_memory(&self) -> Result<&dyn Memory> {
-        self.beyond()
     }
 
     fn compute(&self) -> Result<&dyn Compute> {
@@ -229,39 +235,15 @@ impl Memory for Recorder {
         self.note(Call::Read { from: from.number, range: offset..offset + bytes.len() }).map(drop)
     }
 
-    fn allocate_pitched(&self, _: usize, _: usize) -> Result<(Box<dyn Buffer>, usize)> {
-        self.beyond()
-    }
-
-    fn copy(&self, _: &dyn Buffer, _: usize, _: &dyn Buffer, _: usize, _: usize) -> Result<()> {
-        self.beyond()
-    }
-
-    fn fill(&self, _: &dyn Buffer, _: usize, _: usize, _: &[u8]) -> Result<()> {
-        self.beyond()
-    }
-
-    fn write_rectangle(&self, _: &[u8], _: &dyn Buffer, _: &Rectangle) -> Result<()> {
-        self.beyond()
-    }
-
-    fn read_rectangle(&self, _: &dyn Buffer, _: &mut [u8], _: &Rectangle) -> Result<()> {
-        self.beyond()
-    }
-
-    fn copy_rectangle(&self, _: &dyn Buffer, _: &dyn Buffer, _: &Rectangle) -> Result<()> {
-        self.beyond()
-    }
-
-    fn allocate_mappable(&self, _: usize) -> Result<Box<dyn Buffer>> {
-        self.beyond()
-    }
-
-    fn write_mapped(&self, _: &dyn Buffer, _: usize, _: &[u8]) -> Result<()> {
-        self.beyond()
-    }
-
-    fn read_mapped(&self, _: &dyn Buffer, _: usize, _: &mut [u8]) -> Result<()> {
-        self.beyond()
+    unrecordable! {
+    fn allocate_pitched(usize, usize) -> (Box<dyn Buffer>, usize);
+    fn copy(&dyn Buffer, usize, &dyn Buffer, usize, usize) -> ();
+    fn fill(&dyn Buffer, usize, usize, &[u8]) -> ();
+    fn write_rectangle(&[u8], &dyn Buffer, &Rectangle) -> ();
+    fn read_rectangle(&dyn Buffer, &mut [u8], &Rectangle) -> ();
+    fn copy_rectangle(&dyn Buffer, &dyn Buffer, &Rectangle) -> ();
+    fn allocate_mappable(usize) -> Box<dyn Buffer>;
+    fn write_mapped(&dyn Buffer, usize, &[u8]) -> ();
+    fn read_mapped(&dyn Buffer, usize, &mut [u8]) -> ();
     }
 }

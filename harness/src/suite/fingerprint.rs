@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::keys::tree::Value;
+use crate::keys::Value;
 
 #[derive(Default)]
 pub struct Fingerprint(Sha256);

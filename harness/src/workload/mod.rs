@@ -3,19 +3,20 @@
 //!
 //! It reaches a device only through the traits of `device/`, and knows no operation.
 
-pub mod data;
-pub mod image;
+mod data;
+
 mod run;
-pub mod source;
+mod source;
 mod step;
 
+pub use data::*;
 use indexmap::IndexMap;
+pub use source::*;
 pub use step::Step;
 
 use self::data::{Data, Expectation};
 use crate::attempt::Guarded;
-use crate::device::image::{ImageFormat, Sampler};
-use crate::device::{Api, Needs, Service};
+use crate::device::{Api, ImageFormat, Needs, Sampler, Service};
 
 /// What is done with a program once it is built.
 pub struct Workload {

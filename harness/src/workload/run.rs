@@ -7,9 +7,7 @@ use indexmap::IndexMap;
 use super::data::{Data, Expectation, Judge};
 use super::{Parameter, Step, Stored, Workload};
 use crate::attempt::{Attempt, Fault, Guarded, Guards, Location, Output};
-use crate::device::Device;
-use crate::device::compute::{Argument, Launch, Program};
-use crate::device::image::{Image, ImageFormat, Images};
+use crate::device::{Argument, Device, Image, ImageFormat, Images, Launch, Program};
 
 impl Workload {
     pub fn run(&self, device: &dyn Device, program: &dyn Program, attempt: &mut Attempt) -> Result<(), Fault> {

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::compute::Source;
-use crate::device::{Api, Language};
+use crate::device::{Api, Language, Source};
 use crate::keys::{Files, Mistake, Mistakes};
 
 const PORTABLE: &str = include_str!("../../../kernels/portable.h");

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use proofmark::device::gemm::{Gemm, Product};
-use proofmark::device::memory::Memory;
-use proofmark::device::{Device, DeviceInfo};
+use proofmark::device::{Device, DeviceInfo, Gemm, Memory, Product};
 use proofmark::internals;
 use proofmark::internals::{Attempt, Options, Settings, Suite};
 use proofmark::results::Status;

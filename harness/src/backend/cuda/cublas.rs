@@ -8,8 +8,7 @@ use super::Context;
 use super::memory::address;
 use crate::backend::describe::record_library;
 use crate::backend::library::{Library, Opaque, call, functions};
-use crate::device::gemm::{Arithmetic, Gemm, Matrix, Product};
-use crate::device::{DeviceInfo, Error, Result};
+use crate::device::{Arithmetic, DeviceInfo, Error, Gemm, Matrix, Product, Result};
 use crate::tensor::ElementType;
 
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`: without it, partial sums may be kept in the output's type.

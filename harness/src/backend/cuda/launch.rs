@@ -11,9 +11,7 @@ use super::context::{Context, STREAM};
 use super::driver::{cu, cu_wait};
 use super::memory::address;
 use super::program::Module;
-use crate::device::compute::{Argument, Compute, Launch, Program, Source};
-use crate::device::memory::own;
-use crate::device::{Error, Result};
+use crate::device::{Argument, Compute, Error, Launch, Program, Result, Source, own};
 use crate::text::count;
 
 const USUAL_BLOCK: usize = 256;

@@ -8,8 +8,7 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUmemorytype};
 
 use super::context::{Context, Handle};
 use super::driver::{cu, cu_wait};
-use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
-use crate::device::{Error, Result};
+use crate::device::{Buffer, Error, Memory, Pinned, Placement, Rectangle, Result, check_pattern, own, within};
 
 /// The widest access for which cuMemAllocPitch can align rows.
 const WIDEST_ELEMENT: u32 = 16;

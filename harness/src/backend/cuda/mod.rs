@@ -19,12 +19,9 @@ use cudarc::driver::sys::CUdevice;
 use driver::{check, cu, driver};
 
 use super::lazy::Lazy;
-use crate::device::compute::Compute;
 use crate::device::decode::Decode;
-use crate::device::gemm::Gemm;
-use crate::device::memory::Memory;
 use crate::device::storage::Storage;
-use crate::device::{Device, DeviceInfo, Error, Result};
+use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Memory, Result};
 
 #[derive(Default)]
 struct Cuda {

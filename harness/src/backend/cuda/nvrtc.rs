@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::ptr;
 
 use crate::backend::library::{Library, Opaque, functions};
-use crate::device::compute::Source;
-use crate::device::{Error, Result};
+use crate::device::{Error, Result, Source};
 
 const NAMES: [&str; 3] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"];
 const REMEDY: &str = "install the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH";

@@ -9,8 +9,7 @@ use cudarc::driver::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUmodu
 
 use super::context::{Context, Handle};
 use super::driver::{INVALID_VALUE, NOT_FOUND, check, cu, driver};
-use crate::device::compute::{Program, Source};
-use crate::device::{Error, Language, Result};
+use crate::device::{Error, Language, Program, Result, Source};
 
 pub struct Module {
     context: Handle,

@@ -7,11 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::device::Result;
-use crate::device::memory::{Buffer, Memory, own};
 use crate::device::storage::{
     Access, Direction, Handle, Moved, PAGE, Registration, Request, Routes, Storage, Submission,
 };
+use crate::device::{Buffer, Memory, Result, own};
 
 const BOUNCE_BYTES: usize = 4 << 20;
 

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::memory::HostMemory;
-use crate::device::Result;
 use crate::device::convert::{Conversion, Convert, Format, Range, Rows, Standard};
-use crate::device::memory::Memory;
+use crate::device::{Memory, Result};
 
 const ONE: f64 = 65536.0;
 

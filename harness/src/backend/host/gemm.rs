@@ -6,8 +6,7 @@ use bytemuck::Pod;
 use rayon::prelude::*;
 
 use super::memory::HostMemory;
-use crate::device::gemm::{Gemm, Matrix, Product};
-use crate::device::{Error, Result};
+use crate::device::{Error, Gemm, Matrix, Product, Result};
 use crate::tensor::ElementType;
 
 /// The columns of C in one thread's share.

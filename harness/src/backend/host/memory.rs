@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::device::memory::{Buffer, Memory, Pinned, Placement, Rectangle, check_pattern, own, within};
-use crate::device::{Error, Result};
+use crate::device::{Buffer, Error, Memory, Pinned, Placement, Rectangle, Result, check_pattern, own, within};
 
 const PITCH_ALIGNMENT: usize = 64;
 

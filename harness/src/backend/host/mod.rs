@@ -14,11 +14,9 @@ use bounce::Bounce;
 
 use crate::device::convert::Convert;
 use crate::device::decode::Decode;
-use crate::device::gemm::Gemm;
-use crate::device::memory::Memory;
 use crate::device::network::Networks;
 use crate::device::storage::Storage;
-use crate::device::{Device, DeviceInfo, Limits, Nature, Result};
+use crate::device::{Device, DeviceInfo, Gemm, Limits, Memory, Nature, Result};
 
 struct Host {
     storage: Bounce,

@@ -8,9 +8,7 @@ use opencl3::types::{CL_BLOCKING, cl_mem};
 
 use super::context::{Checked, Context, wait};
 use super::memory::Object;
-use crate::device::image::{Addressing, ChannelType, Channels, Image, ImageFormat, Images, Sampler};
-use crate::device::memory::own;
-use crate::device::{Error, Result};
+use crate::device::{Addressing, ChannelType, Channels, Error, Image, ImageFormat, Images, Result, Sampler, own};
 
 struct ClImage {
     object: Object,

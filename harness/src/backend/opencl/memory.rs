@@ -12,8 +12,7 @@ use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
 use super::context::{Checked, Context, wait};
 use super::describe::view_alignment;
-use crate::device::memory::{Buffer, Memory, Pinned, Rectangle, check_pattern, own, within};
-use crate::device::{Error, Result};
+use crate::device::{Buffer, Error, Memory, Pinned, Rectangle, Result, check_pattern, own, within};
 
 /// A memory object, released on drop.
 pub struct Object(pub cl_mem);

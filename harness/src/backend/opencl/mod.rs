@@ -18,12 +18,8 @@ pub use icd::environments;
 use super::host::bounce::Bounce;
 use super::lazy::Lazy;
 use super::one_at_a_time::OneAtATime;
-use crate::device::compute::Compute;
-use crate::device::gemm::Gemm;
-use crate::device::image::Images;
-use crate::device::memory::Memory;
 use crate::device::storage::Storage;
-use crate::device::{Device, DeviceInfo, Error, Result};
+use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Images, Memory, Result};
 
 struct OpenCl {
     found: Found,

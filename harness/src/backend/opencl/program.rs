@@ -18,9 +18,7 @@ use opencl3::types::cl_mem;
 
 use super::context::{Checked, Context, elapsed, wait};
 use super::{image, memory};
-use crate::device::compute::{Argument, Compute, Launch, Program, Source};
-use crate::device::memory::own;
-use crate::device::{Error, Result};
+use crate::device::{Argument, Compute, Error, Launch, Program, Result, Source, own};
 use crate::text::count;
 
 struct ClProgram {

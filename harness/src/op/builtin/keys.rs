@@ -94,7 +94,7 @@ impl FunctionKeys {
 
     fn check(&self, element: ElementType, mistakes: &mut Mistakes) {
         let mut mistake = |key: &str, message: String, help: String| {
-            mistakes.push(Mistake::new(format!("function.{key}"), message).help(help));
+            mistakes.add(format!("function.{key}"), message).advise(help);
         };
         if !catalog::knows(self.reference()) {
             let key = if self.like.is_some() { "like" } else { "name" };
@@ -140,14 +140,14 @@ impl OperationKeys for Keys {
         self.function.check(element, &mut mistakes);
         let widths = self.widths.unwrap_or_else(|| WIDTHS.into());
         if widths.is_empty() || widths.iter().any(|width| !WIDTHS.contains(width)) {
-            mistakes.push(Mistake::new("widths", "these are not vector widths").help("choose from: 1, 2, 3, 4, 8, 16"));
+            mistakes.add("widths", "these are not vector widths").advise("choose from: 1, 2, 3, 4, 8, 16");
         }
         let samples = self.samples.unwrap_or(256);
         if samples > MAX_SAMPLES {
             mistakes.push(Mistake::new("samples", format!("the limit is {MAX_SAMPLES}")).help(r#"use op = "sweep""#));
         }
         if !dialect.types().any(|known| known == element) {
-            mistakes.push(Mistake::new("type", format!("no built-in function takes {element}")));
+            mistakes.add("type", format!("no built-in function takes {element}"));
         }
         mistakes.finish()?;
 

@@ -10,8 +10,7 @@ use super::calls::Calls;
 use super::programs::Built;
 use super::source::{GROUP, entry};
 use crate::attempt::{Attempt, Fault, Guarded, Location, Output};
-use crate::device::Device;
-use crate::device::compute::{Argument, Launch};
+use crate::device::{Argument, Device, Launch};
 use crate::tensor::ElementType;
 
 /// The least distance between two overloads' parts of a buffer, and their alignment.

@@ -23,8 +23,7 @@ use self::keys::{FunctionKeys, Magnitudes};
 use self::programs::Siblings;
 use super::Operation;
 use crate::attempt::{Attempt, Fault};
-use crate::device::compute::Source;
-use crate::device::{Api, Device, Needs};
+use crate::device::{Api, Device, Needs, Source};
 use crate::language::Dialect;
 use crate::tensor::ElementType;
 

@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::source::Body;
 use super::{Recipe, source};
 use crate::attempt::{Attempt, Fault};
-use crate::device::compute::{Compute, Program, Source};
-use crate::device::{DeviceInfo, Error, Language};
+use crate::device::{Compute, DeviceInfo, Error, Language, Program, Source};
 
 /// A program is full at either count. Beyond them, building for one test alone gets slow.
 const KERNELS: usize = 32;

@@ -8,11 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::attempt::Fault;
-use crate::device::compute::{Argument, Launch};
 use crate::device::convert::{Conversion, Format, Range, Rows, Standard};
-use crate::device::{Api, Device};
+use crate::device::{Api, Argument, Device, Launch};
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::workload::source::{SourceKeys, Sources};
+use crate::workload::{SourceKeys, Sources};
 
 static BUNDLED: LazyLock<Sources> =
     LazyLock::new(|| Sources::portable(include_str!("../../../../kernels/convert/bgra_to_yuv.cl")));
@@ -90,10 +89,9 @@ impl KernelKeys {
             Format::Yuv444 => (&[Source, Y, U, V][..], "`y`, `u` and `v`"),
         };
         if pointers != [Source, Destination] && pointers != apart {
-            mistakes.push(
-                Mistake::new("kernel.arguments", "these are not the pictures of this format")
-                    .help(format!("list `source`, and either `destination` or {names}")),
-            );
+            mistakes
+                .add("kernel.arguments", "these are not the pictures of this format")
+                .advise(format!("list `source`, and either `destination` or {names}"));
         }
         let [opencl, cuda, portable] = [&self.opencl, &self.cuda, &self.portable].map(Option::as_deref);
         let sources = Sources::read(SourceKeys { opencl, cuda, portable, ..SourceKeys::default() }, "kernel", files);

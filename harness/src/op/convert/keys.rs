@@ -48,18 +48,16 @@ impl OperationKeys for Keys {
         let mut mistakes = Mistakes::default();
         let [width, height] = self.size;
         if self.size.iter().any(|side| !(1..=MAX_SIDE).contains(side)) {
-            mistakes.push(Mistake::new("size", format!("a side is from 1 to {MAX_SIDE} pixels, not {width}x{height}")));
+            mistakes.add("size", format!("a side is from 1 to {MAX_SIDE} pixels, not {width}x{height}"));
         } else if self.pattern == Pattern::AllColours && self.size != [4096; 2] && self.size != [8192; 2] {
-            mistakes.push(
-                Mistake::new("size", format!("all colours do not fill {width}x{height} pixels exactly"))
-                    .help("write [4096, 4096], or [8192, 8192] for a 2x2 block of each"),
-            );
+            mistakes
+                .add("size", format!("all colours do not fill {width}x{height} pixels exactly"))
+                .advise("write [4096, 4096], or [8192, 8192] for a 2x2 block of each");
         }
         if self.tolerance > MAX_TOLERANCE {
-            mistakes.push(
-                Mistake::new("tolerance", format!("a tolerance is at most {MAX_TOLERANCE}"))
-                    .help("1 is enough for a kernel that only rounds in another way"),
-            );
+            mistakes
+                .add("tolerance", format!("a tolerance is at most {MAX_TOLERANCE}"))
+                .advise("1 is enough for a kernel that only rounds in another way");
         }
         let kernel = match self.kernel {
             Some(keys) => mistakes.note(keys.check(self.format, files)),

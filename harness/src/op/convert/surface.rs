@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::plane::Plane;
 use crate::attempt::{Attempt, Fault, Guarded, Guards, Location};
 use crate::device::convert::Rows;
-use crate::device::memory::{Memory, Pinned, Placement, Rectangle};
+use crate::device::{Memory, Pinned, Placement, Rectangle};
 
 /// Before and after the rows. A multiple of any pitch's alignment, so that rows keep theirs.
 const GUARD_BYTES: usize = 512;

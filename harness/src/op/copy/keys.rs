@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::pieces::Pieces;
 use super::site::End;
 use super::{Origin, Transfer};
-use crate::device::memory::Placement;
+use crate::device::Placement;
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::text::count;

@@ -13,11 +13,9 @@ use sha2::{Digest, Sha256};
 use site::{Access, End, GUARD_BYTES, Site};
 
 use super::Operation;
-use crate::attempt::sabotage::Returned;
-use crate::attempt::{self, Attempt, Fault, Mismatches, differing, guard_bytes, outside};
+use crate::attempt::{self, Attempt, Fault, Mismatches, Returned, differing, guard_bytes, outside};
 use crate::device;
-use crate::device::memory::{Memory, Rectangle};
-use crate::device::{Api, Device, Needs, Service};
+use crate::device::{Api, Device, Memory, Needs, Rectangle, Service};
 use crate::tensor::{mix, random_bytes};
 use crate::text::count;
 
@@ -193,7 +191,7 @@ impl Operation for Transfer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::memory::Placement;
+    use crate::device::Placement;
 
     #[test]
     fn a_failure_tells_rows_from_padding_and_guards() {

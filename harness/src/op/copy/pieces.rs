@@ -26,15 +26,15 @@ impl Pieces {
         if self.threads == 1 {
             return pieces.try_for_each(call);
         }
-        let mut hands: Vec<_> = (0..self.threads).map(|_| Vec::new()).collect();
-        pieces.enumerate().for_each(|(number, piece)| hands[number % self.threads].push(piece));
+        let mut shares: Vec<_> = (0..self.threads).map(|_| Vec::new()).collect();
+        pieces.enumerate().for_each(|(number, piece)| shares[number % self.threads].push(piece));
         let start = Barrier::new(self.threads);
-        let play = |hand: Vec<Piece>| {
+        let run = |share: Vec<Piece>| {
             start.wait();
-            hand.into_iter().try_for_each(&call)
+            share.into_iter().try_for_each(&call)
         };
         std::thread::scope(|scope| {
-            let running: Vec<_> = hands.into_iter().map(|hand| scope.spawn(move || play(hand))).collect();
+            let running: Vec<_> = shares.into_iter().map(|share| scope.spawn(move || run(share))).collect();
             running.into_iter().try_for_each(|thread| thread.join().unwrap())
         })
     }

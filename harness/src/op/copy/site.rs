@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::keys::Kind;
-use crate::device::Result;
-use crate::device::memory::{Buffer, Memory, Pinned, Placement};
+use crate::device::{Buffer, Memory, Pinned, Placement, Result};
 
 /// A page, so that guards do not change how host memory is aligned.
 pub const GUARD_BYTES: usize = 4096;

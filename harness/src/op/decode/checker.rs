@@ -12,8 +12,7 @@ use super::reference;
 use super::reference::Pictures;
 use super::samples::make_planar;
 use super::session::Plan;
-use crate::attempt::sabotage::Returned;
-use crate::attempt::{Attempt, Fault, Golden};
+use crate::attempt::{Attempt, Fault, Golden, Returned};
 use crate::device::decode::{Frame, Layout, Output};
 use crate::tensor::sha256;
 

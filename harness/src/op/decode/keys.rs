@@ -111,28 +111,23 @@ impl Keys {
             ("tolerance", self.tolerance, 0..=WIDEST_TOLERANCE),
         ] {
             if let Some(value) = value.filter(|value| !range.contains(value)) {
-                mistakes
-                    .push(Mistake::new(key, format!("`{key}` is {} to {}, not {value}", range.start(), range.end())));
+                mistakes.add(key, format!("`{key}` is {} to {}, not {value}", range.start(), range.end()));
             }
         }
         let rgb = self.layout.is_some_and(Layout::is_rgb);
         if rgb && self.tolerance.is_none() {
-            mistakes.push(
-                Mistake::new("layout", "RGB needs a `tolerance`, since no specification fixes its rounding")
-                    .help("Huawei allows DVPP 3"),
-            );
+            mistakes
+                .add("layout", "RGB needs a `tolerance`, since no specification fixes its rounding")
+                .advise("Huawei allows DVPP 3");
         }
         for (key, given) in [("tolerance", self.tolerance.is_some()), ("colours", self.colours.is_some())] {
             if given && !rgb {
-                mistakes.push(Mistake::new(key, format!("`{key}` is for RGB layouts; YUV is exact")));
+                mistakes.add(key, format!("`{key}` is for RGB layouts; YUV is exact"));
             }
         }
         for (key, given) in [("md5", self.md5.is_some()), ("interrupt_after", self.interrupt_after.is_some())] {
             if given && self.damage.is_some_and(Damage::is_in_file) {
-                mistakes.push(Mistake::new(
-                    key,
-                    format!("a damaged file's frames are not checked, so `{key}` does nothing"),
-                ));
+                mistakes.add(key, format!("a damaged file's frames are not checked, so `{key}` does nothing"));
             }
         }
         mistakes
@@ -141,25 +136,20 @@ impl Keys {
     fn check_against(&self, survey: &Survey, mistakes: &mut Mistakes) {
         let frames = survey.frames;
         if let Some(index) = self.hidden.iter().position(|frame| *frame >= frames) {
-            mistakes
-                .push(Mistake::new(format!("hidden.{index}"), format!("the stream's last frame is {}", frames - 1)));
+            mistakes.add(format!("hidden.{index}"), format!("the stream's last frame is {}", frames - 1));
         }
         let shown = (0..frames).filter(|frame| !self.hidden.contains(frame)).count();
         if shown == 0 {
-            mistakes.push(Mistake::new("hidden", "every frame is hidden, so nothing would be checked"));
+            mistakes.add("hidden", "every frame is hidden, so nothing would be checked");
         } else if self.interrupt_after.is_some_and(|after| !(1..=shown).contains(&after)) {
-            mistakes.push(Mistake::new(
-                "interrupt_after",
-                format!("the stream can be interrupted after 1 to {shown} frames"),
-            ));
+            mistakes.add("interrupt_after", format!("the stream can be interrupted after 1 to {shown} frames"));
         }
         mistakes.note(self.damage.map_or(Ok(()), |damage| damage.check(frames)));
         let misfit = |layout| Some((layout, survey.sequences.iter().find(|sequence| !holds(layout, sequence.shape))?));
         if let Some((layout, sequence)) = self.layout.and_then(misfit) {
-            mistakes.push(
-                Mistake::new("layout", format!("{layout} cannot hold {sequence}"))
-                    .help("leave `layout` out for the decoder's own"),
-            );
+            mistakes
+                .add("layout", format!("{layout} cannot hold {sequence}"))
+                .advise("leave `layout` out for the decoder's own");
         }
     }
 }

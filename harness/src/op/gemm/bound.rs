@@ -1,7 +1,7 @@
 //! The forward error bound of a product, for any order of summation, with or without FMA.
 
 use super::problem::Problem;
-use crate::device::gemm::Arithmetic;
+use crate::device::Arithmetic;
 use crate::keys::Mistake;
 use crate::tensor::ElementType;
 

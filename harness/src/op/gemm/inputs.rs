@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::bound::precision;
 use super::problem::Problem;
-use crate::device::gemm::Arithmetic;
+use crate::device::Arithmetic;
 use crate::keys::Mistake;
 use crate::tensor::mix;
 

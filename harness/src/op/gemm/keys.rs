@@ -11,7 +11,7 @@ use super::inputs::{Data, Inputs};
 use super::problem::Problem;
 use super::storage::Storage;
 use super::{Gemm, tuning};
-use crate::device::gemm::{Arithmetic, Tuning};
+use crate::device::{Arithmetic, Tuning};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::{ElementType, Scalar};
@@ -118,10 +118,10 @@ impl Keys {
             storage.width.saturating_add(storage.padding).saturating_mul(storage.lines).saturating_add(storage.offset)
         };
         if self.shape.contains(&0) {
-            mistakes.push(Mistake::new("shape", "m, n and k are at least 1, or nothing would be checked"));
+            mistakes.add("shape", "m, n and k are at least 1, or nothing would be checked");
         } else if [a, b, c].iter().any(|storage| span(storage) > MAX_ELEMENTS) {
             let message = format!("a matrix has at most {MAX_ELEMENTS} elements, with its offset and padding");
-            mistakes.push(Mistake::new("shape", message));
+            mistakes.add("shape", message);
         }
         mistakes.finish()?;
         let problem = Problem { element, arithmetic, m, n, k, alpha, beta, a, b, c };

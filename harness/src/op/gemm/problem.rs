@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::storage::Storage;
-use crate::device::gemm::Arithmetic;
+use crate::device::Arithmetic;
 use crate::tensor::ElementType;
 
 /// C is m by n, and each of its elements sums k products.

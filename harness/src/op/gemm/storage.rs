@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::device::gemm::Matrix;
-use crate::device::memory::Buffer;
+use crate::device::{Buffer, Matrix};
 use crate::tensor::ElementType;
 
 /// A *line* is a run of elements in memory: a row, or a column if `by_columns`.

@@ -1,9 +1,7 @@
 //! CLBlast's tuning parameters. The library takes any values, and computes nonsense from bad ones.
 
-use crate::device::gemm::Tuning;
-use crate::keys::expression::evaluate;
-use crate::keys::tree::Value;
-use crate::keys::{Mistake, Mistakes};
+use crate::device::Tuning;
+use crate::keys::{Mistake, Mistakes, Value, evaluate};
 use crate::text::suggest;
 
 struct Kernel {
@@ -54,7 +52,7 @@ pub fn check(tuning: &Tuning) -> Result<(), Mistakes> {
         let key = format!("tuning.{name}");
         let Some(kernel) = KERNELS.iter().find(|kernel| kernel.name == name) else {
             let help = suggest(name, KERNELS.map(|kernel| kernel.name));
-            mistakes.push(Mistake::new(key, format!("`{name}` is not a kernel that can be tuned")).help(help));
+            mistakes.add(key, format!("`{name}` is not a kernel that can be tuned")).advise(help);
             continue;
         };
         let known = || kernel.parameters.split(' ');
@@ -65,13 +63,13 @@ pub fn check(tuning: &Tuning) -> Result<(), Mistakes> {
         let missing: Vec<_> = known().filter(|known| !values.contains_key(*known)).collect();
         if !missing.is_empty() {
             let help = format!("add {}", missing.join(", "));
-            mistakes.push(Mistake::new(key, format!("CLBlast needs every parameter of {name}")).help(help));
+            mistakes.add(key, format!("CLBlast needs every parameter of {name}")).advise(help);
             continue;
         }
         let numbers: Vec<_> = values.values().map(|value| Value::Integer(*value as i128)).collect();
         let names: Vec<_> = values.keys().map(String::as_str).zip(&numbers).collect();
         if let Some(rule) = kernel.rules.iter().find(|rule| evaluate(rule, &names) != Ok(Value::Boolean(true))) {
-            mistakes.push(Mistake::new(key, format!("{name} is only valid when {rule}")));
+            mistakes.add(key, format!("{name} is only valid when {rule}"));
         }
     }
     mistakes.finish()

@@ -1,6 +1,5 @@
 //! `generate`: small race-free kernels grown from a seed, with a host interpreter as the oracle.
 
-mod aside;
 mod grow;
 mod interpret;
 mod operator;

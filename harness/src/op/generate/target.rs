@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use super::aside::aside;
 use super::interpret::Solved;
 use super::print;
 use super::syntax::Kernel;
 use crate::attempt::{Attempt, Fault, Tolerance};
-use crate::device::Device;
-use crate::device::compute::{Program, Source};
+use crate::device::{Device, Nature, Program, Source};
 use crate::language::Dialect;
 use crate::tensor::ElementType;
-use crate::workload::data::{Data, Expectation};
-use crate::workload::{Parameter, Step, Stored, Workload};
+use crate::workload::{Data, Expectation, Parameter, Step, Stored, Workload};
 
 pub struct Target<'a> {
     pub device: &'a dyn Device,
@@ -68,7 +65,10 @@ impl Target<'_> {
             times: 1,
         };
         let work = Workload { parameters: parameters.into(), steps: vec![step], no_leading_guard: false };
-        aside(attempt, |attempt| work.run(self.device, program, attempt))
+        let run = |attempt: &mut Attempt| work.run(self.device, program, attempt);
+        // Drivers for processors compile at the launch, and PoCL leaves dumps in the working folder when that aborts.
+        let may_litter = attempt.device.nature == Nature::Cpu && attempt.settings.scratch.is_some();
+        if may_litter { crate::attempt::in_scratch(attempt, run)? } else { run(attempt) }
     }
 
     /// The kernel as a `kernel` case that needs no other file.

@@ -4,13 +4,11 @@ use indexmap::IndexMap;
 
 use super::keys::{ImageKeys, Keys, LaunchKeys, Pass};
 use super::{Kernel, LanguageSettings};
-use crate::device::Language;
+use crate::device::{ImageFormat, Language};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::text::suggest;
-use crate::workload::data::{Data, Expectation};
-use crate::workload::source::{SourceKeys, Sources};
-use crate::workload::{Parameter, Step, Stored, Workload, image};
+use crate::workload::{Data, Expectation, Parameter, SourceKeys, Sources, Step, Stored, Workload};
 
 const NULL: &str = "null";
 /// The most that any driver takes as a kernel's arguments.
@@ -26,7 +24,7 @@ impl OperationKeys for Keys {
         let kernel = self.kernel;
         for (key, amount) in [("kernel.flops", kernel.flops), ("kernel.bytes", kernel.bytes)] {
             if amount.is_some_and(|amount| !(amount > 0.0 && amount.is_finite())) {
-                mistakes.push(Mistake::new(key, "an amount of work is finite and above 0"));
+                mistakes.add(key, "an amount of work is finite and above 0");
             }
         }
         for (key, names) in [("opencl_requires", &kernel.opencl_requires), ("cuda_requires", &kernel.cuda_requires)] {
@@ -99,7 +97,7 @@ impl Keys {
 
     fn check_names(&self, steps: Option<&[Step]>, mistakes: &mut Mistakes) {
         if self.outputs.is_empty() {
-            mistakes.push(Mistake::new("outputs", "there is no output, so nothing would be checked"));
+            mistakes.add("outputs", "there is no output, so nothing would be checked");
         }
         let mut seen = IndexMap::new();
         for (table, name) in self.declared() {
@@ -120,10 +118,9 @@ impl Keys {
         }
         let tensors = || self.inputs.keys().chain(self.outputs.keys()).map(String::as_str);
         for name in self.images.keys().filter(|name| tensors().all(|tensor| tensor != *name)) {
-            mistakes.push(
-                Mistake::new(format!("images.{name}"), format!("there is no input or output `{name}`"))
-                    .help(suggest(name, tensors())),
-            );
+            mistakes
+                .add(format!("images.{name}"), format!("there is no input or output `{name}`"))
+                .advise(suggest(name, tensors()));
         }
     }
 
@@ -156,7 +153,7 @@ impl Keys {
         }
         for (name, bytes) in self.local_memory.drain(..) {
             if bytes == 0 {
-                mistakes.push(Mistake::new(format!("local_memory.{name}"), "local memory has at least 1 byte"));
+                mistakes.add(format!("local_memory.{name}"), "local memory has at least 1 byte");
             }
             parameters.insert(name, Parameter::Local(bytes));
         }
@@ -196,7 +193,7 @@ fn tensor_parameter(
                 .or(output.as_ref().map(|output| (output.element, &output.shape)));
             let image = image
                 .zip(layout)
-                .map(|(keys, (element, shape))| image::format(keys.channels, keys.format, element, shape));
+                .map(|(keys, (element, shape))| ImageFormat::of_tensor(keys.channels, keys.format, element, shape));
             let image = image.transpose().map_err(|message| Mistake::new(format!("images.{name}"), message))?;
             Ok(Parameter::Memory(Box::new(Stored { input, output, image })))
         }

@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::device::image::{ChannelType, Channels, Sampler};
-use crate::workload::data::{OutputKeys, tensor_keys};
+use crate::device::{ChannelType, Channels, Sampler};
+use crate::workload::{OutputKeys, tensor_keys};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "KernelCase")]
@@ -91,7 +91,7 @@ tensor_keys! {
 }
 
 impl ArgumentKeys {
-    pub(super) fn split(mut self) -> (crate::workload::data::InputKeys, Pass) {
+    pub(super) fn split(mut self) -> (crate::workload::InputKeys, Pass) {
         (self.take_tensor(), self.pass)
     }
 }

@@ -10,9 +10,7 @@ use super::Operation;
 use crate::attempt::{Attempt, Fault};
 use crate::device::{Api, Device, Language, Needs};
 use crate::tensor::Digests;
-use crate::workload::Workload;
-use crate::workload::data::Expectation;
-use crate::workload::source::Sources;
+use crate::workload::{Expectation, Sources, Workload};
 
 struct Kernel {
     sources: Sources,

@@ -16,10 +16,9 @@ pub(super) fn read(at: &str, own: &LaunchKeys, shared: &KernelKeys, names: &[&st
     let args = mistakes.note(own.args.as_ref().or(shared.args.as_ref()).ok_or_else(|| missing("args")));
     for (index, name) in args.into_iter().flatten().enumerate().filter(|(_, name)| !names.contains(&name.as_str())) {
         let message = format!("`{name}` is no input, output, local memory or sampler");
-        mistakes.push(
-            Mistake::new(key(&format!("args.{index}"), own.args.is_some()), message)
-                .help(suggest(name, names.iter().copied())),
-        );
+        mistakes
+            .add(key(&format!("args.{index}"), own.args.is_some()), message)
+            .advise(suggest(name, names.iter().copied()));
     }
     let (Some(entry), Some(global), Some(args)) = (entry, global, args) else { return Err(mistakes) };
     let step = Step {
@@ -36,16 +35,15 @@ pub(super) fn read(at: &str, own: &LaunchKeys, shared: &KernelKeys, names: &[&st
             "local" => own.local.is_some(),
             _ => own.offset.is_some(),
         };
-        mistakes.push(Mistake::new(key(name, is_own), message));
+        mistakes.add(key(name, is_own), message);
     } else if !step.is_uniform() && !shared.non_uniform {
         let message = format!("`local` does not divide `global`, which is {global:?}");
-        mistakes.push(
-            Mistake::new(key("local", own.local.is_some()), message)
-                .help("if that is meant, add `non_uniform = true` to [kernel]"),
-        );
+        mistakes
+            .add(key("local", own.local.is_some()), message)
+            .advise("if that is meant, add `non_uniform = true` to [kernel]");
     }
     if step.times == 0 {
-        mistakes.push(Mistake::new(key("times", true), "a launch runs at least once"));
+        mistakes.add(key("times", true), "a launch runs at least once");
     }
     mistakes.finish().map(|()| step)
 }

@@ -43,7 +43,7 @@ impl Bounds {
     pub(super) fn check(keys: &ResultKeys, at: &str, port: &Port) -> Result<Self, Mistakes> {
         let ResultKeys { steps, absolute, relative, top_k, cosine, .. } = *keys;
         let mut mistakes = Mistakes::default();
-        let mut wrong = |key: &str, message: String| mistakes.push(Mistake::new(format!("{at}.{key}"), message));
+        let mut wrong = |key: &str, message: String| mistakes.add(format!("{at}.{key}"), message);
         for (key, bound) in [("steps", steps), ("absolute", absolute), ("relative", relative)] {
             if bound.is_some_and(|bound| !(0.0..f64::INFINITY).contains(&bound)) {
                 wrong(key, "a tolerance is finite and not negative".into());

@@ -44,7 +44,7 @@ impl OperationKeys for Keys {
         }
         let runs = self.network.runs.map_or(POISONS.len(), usize::from);
         if runs < POISONS.len() {
-            mistakes.push(Mistake::new("network.runs", "a network runs at least twice, once for each poison"));
+            mistakes.add("network.runs", "a network runs at least twice, once for each poison");
         }
         mistakes.finish()?;
         Ok(Box::new(NetworkTest { model, load: self.network.load, runs, inputs, outputs }))
@@ -94,7 +94,7 @@ impl Keys {
             };
             let at = format!("constants.{name}");
             if keys.strides.is_some() {
-                mistakes.push(Mistake::new(format!("{at}.strides"), "only inputs have strides"));
+                mistakes.add(format!("{at}.strides"), "only inputs have strides");
             }
             graph.constants.push(value);
             constants.extend(mistakes.note(keys.clone().take_described().values(&at, &graph.values[value], files)));

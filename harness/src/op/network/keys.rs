@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::device::network::Quantisation;
 use crate::keys::{Mistake, OneOrMany};
 use crate::tensor::{Digest, ElementType};
-use crate::workload::data::{InputKeys, tensor_keys};
+use crate::workload::{InputKeys, tensor_keys};
 
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "NetworkCase")]

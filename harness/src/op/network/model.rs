@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use super::keys::Load;
 use super::nbg::{Format, Nbg};
 use super::values::Values;
-use crate::attempt::{Attempt, Fault, working_folder};
+use crate::attempt::{Attempt, Fault, in_scratch};
 use crate::device::Service;
 use crate::device::network::{
     Activation, Compiled, Graph, Layer, LayerKind, Network, Networks, Port, Quantisation, Signature, Source,
@@ -89,7 +89,7 @@ pub(super) fn compile<'a>(
 
 /// Some builds of the vendor's driver leave dumps in the working folder when they compile.
 fn in_scratch<T>(attempt: &mut Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
-    if attempt.api.offers(Service::BinaryGraphs) { working_folder::in_scratch(attempt, |_| work()) } else { Ok(work()) }
+    if attempt.api.offers(Service::BinaryGraphs) { in_scratch(attempt, |_| work()) } else { Ok(work()) }
 }
 
 type Imported<'a> = (Box<dyn Network + 'a>, Option<tempfile::TempDir>);

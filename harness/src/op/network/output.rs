@@ -7,7 +7,7 @@ use crate::attempt::{Attempt, Fault};
 use crate::device::network::Port;
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::Tensor;
-use crate::workload::data::{Expectation, Judge, OutputKeys, quote};
+use crate::workload::{Expectation, Judge, OutputKeys, quote};
 
 pub struct OutputPort {
     pub port: Port,

@@ -5,7 +5,7 @@ use crate::attempt::Fault;
 use crate::device::network::{Port, Quantisation};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::tensor::{ElementType, Tensor};
-use crate::workload::data::{Data, InputKeys};
+use crate::workload::{Data, InputKeys};
 
 /// The elements of a port, raw or real.
 pub struct Values {

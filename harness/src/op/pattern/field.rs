@@ -9,9 +9,7 @@ use super::corruption::{Corruption, Corruptions};
 use super::words::{BLOCK_BYTES, Pattern, Words};
 use crate::attempt::large::Staging;
 use crate::attempt::{Attempt, Fault, Guarded, Kind, POISONS};
-use crate::device::Device;
-use crate::device::compute::{Argument, Compute, Launch, Program};
-use crate::device::memory::Memory;
+use crate::device::{Argument, Compute, Device, Launch, Memory, Program};
 
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 /// The product's tile.

@@ -13,7 +13,7 @@ use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault};
 use crate::device::{Api, Device, DeviceInfo, Nature, Needs};
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::workload::source::Sources;
+use crate::workload::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/soak/pattern.cl");
 
@@ -45,14 +45,14 @@ impl OperationKeys for Keys {
     fn check(self, _: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
         if self.size.is_some_and(|size| size == 0 || size % GRAIN != 0) {
-            mistakes.push(Mistake::new("size", "the size is a multiple of 64 KiB, and not 0"));
+            mistakes.add("size", "the size is a multiple of 64 KiB, and not 0");
         }
         if let Some(Plant { offset, bit }) = self.plant {
             if offset % 4 != 0 || self.size.is_some_and(|size| offset >= size) {
-                mistakes.push(Mistake::new("plant.offset", "the offset is a multiple of 4, below the size"));
+                mistakes.add("plant.offset", "the offset is a multiple of 4, below the size");
             }
             if bit > 31 {
-                mistakes.push(Mistake::new("plant.bit", "a word has bits 0 to 31"));
+                mistakes.add("plant.bit", "a word has bits 0 to 31");
             }
         }
         mistakes.finish().map(|()| Box::new(self) as _)

@@ -116,13 +116,10 @@ impl Keys {
         let end = keys.buffer_offset.saturating_add(keys.size);
         let room = self.buffers[buffer].size;
         if keys.any_rest && keys.read.is_none() {
-            mistakes.push(Mistake::new(key("any_rest"), "only a read can meet the end of a file"));
+            mistakes.add(key("any_rest"), "only a read can meet the end of a file");
         }
         if end > room {
-            mistakes.push(Mistake::new(
-                key("size"),
-                format!("the transfer ends at byte {end}, and `{}` has {room}", keys.buffer),
-            ));
+            mistakes.add(key("size"), format!("the transfer ends at byte {end}, and `{}` has {room}", keys.buffer));
         }
         mistakes.finish()?;
         Ok(Transfer {
@@ -149,7 +146,7 @@ impl Keys {
             mistakes.note(bounded(format!("buffers.{name}.size"), buffer.size, 1, MAX_BYTES));
         }
         if self.transfers.is_empty() {
-            mistakes.push(Mistake::new("transfers", "the case has no transfer, so it would check nothing"));
+            mistakes.add("transfers", "the case has no transfer, so it would check nothing");
         }
         let checked = self.transfers.iter().enumerate().map(|(index, keys)| mistakes.note(self.transfer(index, keys)));
         let transfers: Vec<_> = checked.collect::<Vec<_>>().into_iter().collect::<Option<_>>().unwrap_or_default();

@@ -6,9 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Keys;
 use crate::attempt::{Attempt, Fault, Settings};
-use crate::device::memory::{Buffer, Memory};
 use crate::device::storage::*;
-use crate::device::{Device, DeviceInfo, Result};
+use crate::device::{Buffer, Device, DeviceInfo, Memory, Result};
 use crate::op::Operation;
 use crate::results::Evidence;
 

@@ -10,8 +10,8 @@ use std::sync::Mutex;
 use super::blocks::walk;
 use super::content::Content;
 use crate::attempt::Fault;
-use crate::device::memory::{Buffer, Memory};
 use crate::device::storage::{Access, Handle, Registration, Storage};
+use crate::device::{Buffer, Memory};
 
 /// A page of GPU memory, so that the guard keeps a buffer as aligned as an allocation is.
 pub const GUARD_BYTES: usize = 64 << 10;

@@ -5,8 +5,7 @@ use std::ops::Range;
 use super::blocks::{BLOCK_BYTES, BlockDigest, combined, digest, walk};
 use super::content::Content;
 use super::store::Store;
-use crate::attempt::sabotage::Returned;
-use crate::attempt::{Attempt, Fault, Kind, Mismatches, differing};
+use crate::attempt::{Attempt, Fault, Kind, Mismatches, Returned, differing};
 use crate::text::count;
 
 /// How much of a transfer's end `selftest` gets to corrupt.

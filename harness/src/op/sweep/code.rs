@@ -2,11 +2,10 @@
 
 use super::reference::Subject;
 use super::verify::Task;
-use crate::device::Api;
-use crate::device::compute::Source;
+use crate::device::{Api, Source};
 use crate::language::Dialect;
 use crate::tensor::ElementType;
-use crate::workload::source::Sources;
+use crate::workload::Sources;
 
 const APPLY: &str = include_str!("../../../../kernels/sweep/apply.cl");
 pub const ARGUMENTS: [&str; 3] = ["x", "y", "z"];

@@ -8,11 +8,9 @@ use super::tree::{Digest, FAN_IN, PAGE};
 use super::{lanes, rig, tree};
 use crate::attempt::large::poison_on_device;
 use crate::attempt::{Fault, POISONS};
-use crate::device::Api;
-use crate::device::compute::{Argument, Launch, Program};
-use crate::device::memory::Buffer;
+use crate::device::{Api, Argument, Buffer, Launch, Program};
 use crate::tensor::{ElementType, random_bytes};
-use crate::workload::source::Sources;
+use crate::workload::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/sweep/hash.cl");
 const ENTRY: &str = "hash_pages";

@@ -9,9 +9,7 @@ use super::code::Action;
 use super::verify::Task;
 use crate::attempt::large::Staging;
 use crate::attempt::{Attempt, Fault, Guarded};
-use crate::device::compute::{Argument, Compute, Launch, Program};
-use crate::device::memory::{Buffer, Memory};
-use crate::device::{ Device, DeviceInfo, Nature};
+use crate::device::{Argument, Buffer, Compute, Device, DeviceInfo, Launch, Memory, Nature, Program};
 
 const MAX_SLOTS: usize = 256;
 const GROUP: usize = 256;

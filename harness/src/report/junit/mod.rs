@@ -1,12 +1,14 @@
 //! JUnit XML. Only a test that ran and was right shows as a pass.
 
-mod document;
 #[cfg(feature = "cli")]
 pub mod verdicts;
 
 use std::io;
+use std::time::Duration;
 
-use self::document::{Document, Outcome, error, failure, skipped};
+use indexmap::IndexMap;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
 use crate::results::{Run, Standing, Status, Test};
 
 pub fn write(run: &Run, to: &mut dyn io::Write) -> io::Result<()> {
@@ -18,7 +20,7 @@ fn of_run(run: &Run, results: usize) -> Document {
     for device in &run.devices {
         let info = &device.info;
         for (name, value) in [("name", &info.name), ("driver", &info.driver), ("nature", &info.nature.to_string())] {
-            document.suite(&device.id).properties.push((name, value.clone()));
+            document.suite(&device.id).add_property((name, &*text(value)));
         }
     }
     let unfinished = format!("the run is unfinished: {results} of {} tests have a result", run.planned);
@@ -26,20 +28,68 @@ fn of_run(run: &Run, results: usize) -> Document {
         document.add("run", "run", &format!("run::problem-{}", number + 1), failure("problem", problem));
     }
     for test in &run.tests {
-        document.add(&test.device, &test.case, &test.name, status(test)).seconds = Some(test.seconds);
+        let mut case = test_case(&test.case, &test.name, status(test));
+        case.set_time(Duration::try_from_secs_f64(test.seconds).unwrap_or_default());
+        document.suite(&test.device).add_test_case(case);
     }
     document
 }
 
-fn status(test: &Test) -> Outcome {
+fn status(test: &Test) -> TestCaseStatus {
     let message = test.text();
     match (test.standing(), &test.known_failure) {
-        (Standing::Passed | Standing::NowPasses, _) => Outcome::Pass,
+        (Standing::Passed | Standing::NowPasses, _) => TestCaseStatus::success(),
         (Standing::Skipped, _) => skipped("skip", message),
         (_, Some(reason)) => skipped("known failure", &format!("known failure: {reason}\n{message}")),
-        _ if test.status == Status::Error => error(message),
+        _ if test.status == Status::Error => {
+            explained(TestCaseStatus::non_success(NonSuccessKind::Error), "error", message)
+        }
         _ => failure(&test.status.to_string(), message),
     }
+}
+
+/// Suites in the order of their first mention.
+#[derive(Default)]
+struct Document(IndexMap<String, TestSuite>);
+
+impl Document {
+    fn suite(&mut self, name: &str) -> &mut TestSuite {
+        self.0.entry(name.into()).or_insert_with(|| TestSuite::new(text(name)))
+    }
+
+    fn add(&mut self, suite: &str, class: &str, name: &str, status: TestCaseStatus) {
+        self.suite(suite).add_test_case(test_case(class, name, status));
+    }
+
+    fn write(self, name: &str, to: &mut dyn io::Write) -> io::Result<()> {
+        let mut report = Report::new(name);
+        report.add_test_suites(self.0.into_values());
+        report.serialize(to).map_err(io::Error::other)
+    }
+}
+
+fn test_case(class: &str, name: &str, status: TestCaseStatus) -> TestCase {
+    let mut case = TestCase::new(text(name), status);
+    case.set_classname(text(class));
+    case
+}
+
+fn failure(kind: &str, message: &str) -> TestCaseStatus {
+    explained(TestCaseStatus::non_success(NonSuccessKind::Failure), kind, message)
+}
+
+fn skipped(kind: &str, message: &str) -> TestCaseStatus {
+    explained(TestCaseStatus::skipped(), kind, message)
+}
+
+fn explained(mut status: TestCaseStatus, kind: &str, message: &str) -> TestCaseStatus {
+    status.set_type(kind).set_message(text(message.lines().next().unwrap_or(kind))).set_description(text(message));
+    status
+}
+
+/// Spells out what XML cannot hold. quick-junit would drop tabs and escapes, and keep U+FFFF.
+fn text(text: &str) -> String {
+    crate::text::printable(text).replace('\t', "    ").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 #[cfg(test)]

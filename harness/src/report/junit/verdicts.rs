@@ -2,8 +2,9 @@
 
 use std::io;
 
-use super::document::{Document, Outcome, failure, skipped};
-use super::of_run;
+use quick_junit::TestCaseStatus;
+
+use super::{Document, failure, of_run, skipped, test_case, text};
 use crate::results::{Standing, Status};
 use crate::verdict::fleet::peers::Aspect;
 use crate::verdict::fleet::survey::Survey;
@@ -16,7 +17,7 @@ pub fn write_survey(survey: &Survey, to: &mut dyn io::Write) -> io::Result<()> {
         for (device, counts) in &survey.counts {
             let status = match counts.get(&Standing::Failed) {
                 Some(failed) => failure("fail", &format!("{} failed", crate::text::count(*failed, "test"))),
-                None if counts.contains_key(&Standing::Passed) => Outcome::Pass,
+                None if counts.contains_key(&Standing::Passed) => TestCaseStatus::success(),
                 None => skipped("skip", "no test passed"),
             };
             document.add(device, "fleet", &format!("fleet::verdict::{device}"), status);
@@ -42,7 +43,7 @@ pub fn write_comparison(comparison: &Comparison, to: &mut dyn io::Write) -> io::
     for pair in &comparison.devices {
         let status = match pair.effect {
             Effect::Block => failure("blocked", "the update is blocked on this device"),
-            _ if pair.was_compared() => Outcome::Pass,
+            _ if pair.was_compared() => TestCaseStatus::success(),
             _ => skipped("not compared", "no test ran on this device both before and after"),
         };
         document.add("gate", "gate", &format!("gate::verdict::{}", pair.label), status);
@@ -53,13 +54,14 @@ pub fn write_comparison(comparison: &Comparison, to: &mut dyn io::Write) -> io::
         let findings = row.findings.iter().map(|finding| format!("{}: {}", finding.kind.label(), finding.detail));
         let message = || findings.chain(after.and_then(|test| test.message.clone())).collect::<Vec<_>>().join("\n");
         let passes = after.is_some_and(|test| test.status == Status::Pass) && kind.change != Change::NotComparable;
-        let outcome = match kind.effect {
-            Effect::Block => failure(kind.change.label(), &message()),
-            _ if !passes => skipped(kind.change.label(), &message()),
-            _ if kind.change != Change::Unchanged => Outcome::Remark(message()),
-            _ => Outcome::Pass,
-        };
-        document.add(&row.device, &row.latest().case, &row.name(), outcome);
+        let mut case = test_case(&row.latest().case, &row.name(), TestCaseStatus::success());
+        match kind.effect {
+            Effect::Block => case.status = failure(kind.change.label(), &message()),
+            _ if !passes => case.status = skipped(kind.change.label(), &message()),
+            _ if kind.change != Change::Unchanged => _ = case.set_system_out(text(&message())),
+            _ => {}
+        }
+        document.suite(&row.device).add_test_case(case);
     }
     document.write("proofmark compare", to)
 }

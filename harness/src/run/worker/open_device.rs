@@ -4,8 +4,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use crate::attempt::sabotage::{Corruption, Saboteur};
-use crate::attempt::{Attempt, Fault, Golden};
+use crate::attempt::{Attempt, Corruption, Fault, Golden, Saboteur};
 use crate::backend;
 use crate::device::Device;
 use crate::results::{Evidence, Status};

@@ -61,11 +61,9 @@ impl OutputKeys {
         for (key, bound) in [("absolute", self.absolute), ("relative", self.relative), ("ulp", self.ulp)] {
             let key = || format!("{at}.{key}");
             if !(0.0..f64::INFINITY).contains(&bound) {
-                mistakes.push(Mistake::new(key(), "a tolerance is finite and not negative"));
+                mistakes.add(key(), "a tolerance is finite and not negative");
             } else if bound > 0.0 && (self.golden || self.sha256.is_some()) {
-                mistakes.push(
-                    Mistake::new(key(), "a digest allows no tolerance").help("give the values, a file or a reference"),
-                );
+                mistakes.add(key(), "a digest allows no tolerance").advise("give the values, a file or a reference");
             }
         }
         match mistakes.note(self.oracle(at, &tensor, inputs, files)) {

@@ -22,8 +22,8 @@ macro_rules! tensor_keys {
             pub special: bool,
             /// How many elements in a row take each value of `cycle` or `special`; 1 by default.
             pub hold: Option<usize>,
-            pub ramp: Option<$crate::workload::data::RampKeys>,
-            pub random: Option<$crate::workload::data::RandomKeys>,
+            pub ramp: Option<$crate::workload::RampKeys>,
+            pub random: Option<$crate::workload::RandomKeys>,
             /// An expression over the element's index `i`, its coordinates `i0`, `i1`... and the extents `n0`, `n1`...
             pub formula: Option<String>,
             /// A .npy file, or any other file of raw little-endian elements.
@@ -32,12 +32,12 @@ macro_rules! tensor_keys {
         }
     };
     ($(#[$about:meta])* $name:ident extends InputKeys { $($more:tt)* }) => {
-        $crate::workload::data::tensor_keys!($(#[$about])* $name { $($more)* });
+        $crate::workload::tensor_keys!($(#[$about])* $name { $($more)* });
 
         impl $name {
             /// Takes out the keys that every tensor has.
-            fn take_tensor(&mut self) -> $crate::workload::data::InputKeys {
-                $crate::workload::data::InputKeys {
+            fn take_tensor(&mut self) -> $crate::workload::InputKeys {
+                $crate::workload::InputKeys {
                     element: self.element,
                     shape: self.shape.take(),
                     values: self.values.take(),

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use crate::attempt::Fault;
-use crate::keys::Place;
-use crate::keys::expression::evaluate;
-use crate::keys::tree::Value;
+use crate::keys::{Place, Value, evaluate};
 use crate::tensor::{ElementType, Random, Scalar, Tensor, mix, npy};
 
 #[derive(Clone, Debug)]

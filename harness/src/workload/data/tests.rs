@@ -2,8 +2,7 @@ use indexmap::IndexMap;
 
 use super::{InputKeys, OutputKeys};
 use crate::keys;
-use crate::keys::tree::Node;
-use crate::keys::{Files, Mistakes, Place};
+use crate::keys::{Files, Mistakes, Node, Place};
 use crate::tensor::Tensor;
 
 fn read<T: serde::de::DeserializeOwned>(table: &str) -> T {

@@ -22,9 +22,8 @@ use super::describe::uuid_bytes;
 use super::memory::address;
 use crate::backend::describe::record_library;
 use crate::backend::library::{Opaque, call};
-use crate::device::memory::{Buffer, Memory, own};
 use crate::device::storage::{Access, Again, Handle, Moved, Registration, Request, Routes, Storage, Submission};
-use crate::device::{DeviceInfo, Error, Result};
+use crate::device::{Buffer, DeviceInfo, Error, Memory, Result, own};
 
 const KERNEL_MODULE: &str = "/proc/driver/nvidia-fs";
 

@@ -10,9 +10,8 @@ use super::{Registered, abi};
 use crate::backend::cuda::driver::cu;
 use crate::backend::cuda::memory::address;
 use crate::backend::library::{Opaque, call};
-use crate::device::memory::{own, within};
 use crate::device::storage::{Direction, Moved, Request};
-use crate::device::{Error, Result};
+use crate::device::{Error, Result, own, within};
 
 /// cuFile's reference allows a buffer offset only with a registered buffer. With any other, the pointer takes it.
 fn buffer_offset(request: &Request) -> usize {

@@ -4,10 +4,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
 use super::Context;
-use crate::device::Result;
-use crate::device::memory::{self, Memory};
+use crate::device::{self, Memory, Result};
 
-type Block = Box<dyn memory::Pinned>;
+type Block = Box<dyn device::Pinned>;
 
 pub struct PinnedPool {
     context: Arc<Context>,

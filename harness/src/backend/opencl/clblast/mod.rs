@@ -14,9 +14,7 @@ use super::context::Checked;
 use super::memory::handle;
 use crate::backend::describe::record_library;
 use crate::backend::library::{Library, call, functions, loaded_file};
-use crate::device::gemm::{Gemm, Matrix, Product};
-use crate::device::memory::Memory;
-use crate::device::{DeviceInfo, Error, Result};
+use crate::device::{DeviceInfo, Error, Gemm, Matrix, Memory, Product, Result};
 use crate::tensor::ElementType;
 
 #[rustfmt::skip]

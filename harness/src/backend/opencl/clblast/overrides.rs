@@ -5,8 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::{Clblast, check};
 use crate::backend::library::call;
-use crate::device::gemm::Product;
-use crate::device::{Error, Result};
+use crate::device::{Error, Product, Result};
 
 /// `clblast::DatabaseCache`. The C API can neither read parameters nor reset them; emptying this does the latter.
 const CACHE: &str = "_ZN7clblast5CacheISt5tupleIJP15_cl_platform_idP13_cl_device_idNS_9PrecisionE\

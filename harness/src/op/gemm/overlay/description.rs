@@ -6,7 +6,7 @@ use super::grid::Expression;
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::gemm::keys::Layout;
 use crate::tensor::ElementType;
-use crate::workload::source::{SourceKeys, Sources};
+use crate::workload::{SourceKeys, Sources};
 
 /// The key of a case that names an overlay.
 const KEY: &str = "implementation";

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 use super::description::Description;
-use crate::keys::expression::evaluate_with;
-use crate::keys::tree::Value;
+use crate::keys::{Value, evaluate_with};
 
 /// Over m, n and k. JSON may give a plain number.
 #[derive(Deserialize)]

@@ -10,12 +10,10 @@ use self::grid::Grid;
 use super::keys::Layout;
 use super::problem::Problem;
 use crate::attempt::Fault;
-use crate::device::compute::{Argument, Launch};
-use crate::device::memory::Buffer;
-use crate::device::{Api, Device, Needs};
+use crate::device::{Api, Argument, Buffer, Device, Launch, Needs};
 use crate::keys::{Files, Mistakes};
 use crate::tensor::ElementType;
-use crate::workload::source::Sources;
+use crate::workload::Sources;
 
 pub struct Overlay {
     pub name: String,

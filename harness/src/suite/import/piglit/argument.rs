@@ -5,7 +5,7 @@ use std::str::SplitWhitespace;
 
 use super::number;
 use crate::attempt::Tolerance;
-use crate::device::image::{Addressing, ChannelType, Channels, Sampler};
+use crate::device::{Addressing, ChannelType, Channels, Sampler};
 use crate::tensor::{ElementType, byte_size};
 
 const ORDERS: [(&str, Channels); 4] =
@@ -183,22 +183,8 @@ fn array(name: &str, vectors: usize, words: &[&str]) -> Result<Array, String> {
 }
 
 fn vector_type(name: &str) -> Option<(ElementType, usize)> {
-    use ElementType::*;
     let (scalar, width) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
-    let element = match scalar {
-        "char" => I8,
-        "uchar" => U8,
-        "short" => I16,
-        "ushort" => U16,
-        "int" => I32,
-        "uint" => U32,
-        "long" => I64,
-        "ulong" => U64,
-        "half" => F16,
-        "float" => F32,
-        "double" => F64,
-        _ => return None,
-    };
+    let element = crate::language::OPENCL.type_named(scalar)?;
     match width {
         "" => Some((element, 1)),
         "2" | "3" | "4" | "8" | "16" => Some((element, width.parse().ok()?)),

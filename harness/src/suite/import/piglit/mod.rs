@@ -12,8 +12,7 @@ use std::sync::Arc;
 
 use self::description::{Description, Program};
 use self::operation::{Build, ProgramTest};
-use crate::keys::matrix::DEFAULT_VARIANT;
-use crate::keys::{Files, Located, Place};
+use crate::keys::{DEFAULT_VARIANT, Files, Located, Place};
 use crate::suite::{Header, Variant};
 
 const RULE: &str = "the values and tolerances in this piglit file";

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::argument;
 use super::argument::{Argument, Array, Kind};
 use super::description::Test;
+use crate::device::ImageFormat;
 use crate::keys::Located;
 use crate::tensor::mix;
-use crate::workload::data::{Data, Expectation};
-use crate::workload::{Parameter, Step, Stored, Workload, image};
+use crate::workload::{Data, Expectation, Parameter, Step, Stored, Workload};
 
 /// piglit sets a NULL buffer with the size of a handle. That is a null pointer, or 8 bytes of local memory.
 const NULL_BUFFER: Parameter = Parameter::Local(size_of::<usize>());
@@ -79,7 +79,7 @@ fn output(Argument { kind, tolerance, .. }: &Argument, input: Option<Data>) -> R
 fn stored(kind: &Kind, input: Option<Data>, output: Option<Expectation>) -> Result<Parameter, String> {
     let image = match kind {
         Kind::Image { pixels, channels, channel_type, .. } => {
-            Some(image::format(*channels, *channel_type, pixels.element, &shape(kind, pixels))?)
+            Some(ImageFormat::of_tensor(*channels, *channel_type, pixels.element, &shape(kind, pixels))?)
         }
         _ => None,
     };
