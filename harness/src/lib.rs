@@ -29,6 +29,7 @@ mod repro;
 pub mod results;
 mod run;
 mod suite;
+mod system;
 #[doc(hidden)]
 pub mod tensor;
 mod text;

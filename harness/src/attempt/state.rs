@@ -199,12 +199,9 @@ impl<'a> Attempt<'a> {
 
     /// The digests that went through [`Attempt::check_golden`].
     pub fn blessed_digests(&self) -> Digests {
-        self.evidence
-            .digests
-            .iter()
-            .filter(|(output, _)| self.checked_goldens.contains(*output))
-            .map(|(output, digest)| (output.clone(), digest.clone()))
-            .collect()
+        let mut digests = self.evidence.digests.clone();
+        digests.retain(|output, _| self.checked_goldens.contains(output));
+        digests
     }
 
     /// Hands over each output as it comes back from the device, before any check, in every round.

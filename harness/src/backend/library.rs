@@ -4,7 +4,6 @@
 //! a value that was added after this was written, and in a Rust enum that is undefined behaviour.
 
 use std::error::Error as _;
-use std::path::{Path, PathBuf};
 
 use crate::device::{Error, Result};
 
@@ -56,24 +55,16 @@ impl Library {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Opaque(usize);
 
-/// The file of a library that this process has loaded, by the start of its name, with links resolved.
-pub fn loaded_file(prefix: &str) -> Option<PathBuf> {
-    let maps = std::fs::read("/proc/self/maps").ok()?;
-    let maps = String::from_utf8_lossy(&maps);
-    let mut files = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
-    files.find(|file| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix))).map(Into::into)
-}
-
 /// Declares tables of C functions: for each, a struct with one field for each symbol.
 ///
 /// `Table::find(library)` looks them all up, and fails if one of the first group is missing. The field
 /// of an `optional` function is a `Result`, so that its absence only fails the calls that need it.
 /// Names joined by `|` share a signature. Each signature must be the one in the library's header.
 macro_rules! functions {
-        ($(
+    ($(
         $(#[$doc:meta])*
         struct $table:ident
-                $({ $($($name:ident)|+: fn $arguments:tt -> $result:ty;)* })?
+        $({ $($($name:ident)|+: fn $arguments:tt -> $result:ty;)* })?
         $(optional { $($($extra:ident)|+: fn $extra_arguments:tt -> $extra_result:ty;)* })?;
     )*) => {$(
         $(#[$doc])*

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use anyhow::{Context, anyhow};
 
 use super::put;
-use crate::keys::{Entry, Files, Node, Point, Value, expression};
+use crate::keys::{Entry, Files, Node, Point, Value, substitute};
 use crate::suite::discover::CaseFormat;
 use crate::suite::golden::{Golden, Goldens};
 use crate::suite::{Case, Suite, Variant, case};

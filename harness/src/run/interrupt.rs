@@ -9,9 +9,8 @@ static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn listen() {
     // Under nohup a hang-up is meant to be ignored, and a handler would undo that.
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored =
-        status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()).unwrap_or(0);
+    let mask = crate::system::field("/proc/self/status", "SigIgn");
+    let ignored = mask.and_then(|mask| u64::from_str_radix(&mask, 16).ok()).unwrap_or(0);
     let hang_up = (ignored & 1 << (SIGHUP - 1) == 0).then_some(SIGHUP);
     for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up) {
         // Without a handler the signal ends the process, and the journal and the workers survive that.

@@ -19,16 +19,10 @@ pub fn describe() -> Machine {
     };
     Machine {
         hostname: text(system.nodename()),
-        os: field("/etc/os-release", "PRETTY_NAME", '='),
+        os: crate::system::field("/etc/os-release", "PRETTY_NAME"),
         kernel: format!("{} {}", text(system.sysname()), text(system.release())),
         architecture: text(system.machine()),
-        cpu: field("/proc/cpuinfo", "model name", ':'),
+        cpu: crate::system::processor(),
         environment: variables.filter(|(name, _)| steers(name)).collect(),
     }
-}
-
-fn field(file: &str, name: &str, separator: char) -> Option<String> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let (_, value) = text.lines().filter_map(|line| line.split_once(separator)).find(|(key, _)| key.trim() == name)?;
-    Some(value.trim().trim_matches('"').into())
 }

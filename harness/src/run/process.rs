@@ -142,16 +142,10 @@ impl Process {
 
     /// The shared libraries that the worker has loaded.
     pub fn libraries(&self) -> Vec<String> {
-        let maps = std::fs::read(format!("/proc/{}/maps", self.child.id())).unwrap_or_default();
         // Drivers on the processor load each compiled kernel from a cache; those say nothing of the stack.
         let is_library =
-            |path: &&str| path.rsplit('/').next().is_some_and(|name| name.starts_with("lib") && name.contains(".so"));
-        String::from_utf8_lossy(&maps)
-            .lines()
-            .filter_map(|line| Some(&line[line.find('/')?..]))
-            .filter(is_library)
-            .map(String::from)
-            .collect()
+            |path: &String| path.rsplit('/').next().is_some_and(|name| name.starts_with("lib") && name.contains(".so"));
+        crate::system::mapped_files(self.child.id()).into_iter().filter(is_library).collect()
     }
 
     /// Lets the driver shut down, and says what went wrong if it could not.

@@ -69,6 +69,22 @@ element_types! {
     F64: "f64", 64, Float(FloatFormat { exponent_bits: 11, fraction_bits: 52, has_infinity: true });
 }
 
+/// The pattern for every integer type. With it, a match over the floating-point types needs no catch-all arm,
+/// and so stops compiling when a type is added.
+macro_rules! any_integer {
+    () => {
+        ElementType::I8
+            | ElementType::I16
+            | ElementType::I32
+            | ElementType::I64
+            | ElementType::U8
+            | ElementType::U16
+            | ElementType::U32
+            | ElementType::U64
+    };
+}
+pub(crate) use any_integer;
+
 impl ElementType {
     /// The type that cases call `name`, such as `u8` or `f32`.
     pub fn named(name: &str) -> Option<Self> {

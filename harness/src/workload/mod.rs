@@ -4,7 +4,6 @@
 //! It reaches a device only through the traits of `device/`, and knows no operation.
 
 mod data;
-
 mod run;
 mod source;
 mod step;
@@ -14,7 +13,6 @@ use indexmap::IndexMap;
 pub use source::*;
 pub use step::Step;
 
-use self::data::{Data, Expectation};
 use crate::attempt::Guarded;
 use crate::device::{Api, ImageFormat, Needs, Sampler, Service};
 

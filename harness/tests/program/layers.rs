@@ -10,8 +10,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
 }
 
 /// Each may import only those before it.
-const LAYERS: [&str; 20] = [
-    "text", "disk", "tensor", "math", "keys", "device", "language", "codec", "results", "backend", "attempt",
+const LAYERS: [&str; 21] = [
+    "text", "disk", "system", "tensor", "math", "keys", "device", "language", "codec", "results", "backend", "attempt",
     "workload", "op", "suite", "verdict", "report", "run", "repro", "cli", "libtest",
 ];
 

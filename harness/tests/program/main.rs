@@ -17,6 +17,7 @@ mod kernel;
 mod layers;
 mod libtest;
 mod network;
+mod network_faults;
 mod piglit;
 mod references;
 mod repro;
@@ -46,6 +47,7 @@ fn main() -> std::process::ExitCode {
         generate::tests,
         kernel::tests,
         network::tests,
+        network_faults::tests,
         piglit::tests,
         references::tests,
         storage::tests,

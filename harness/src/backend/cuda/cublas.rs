@@ -9,7 +9,7 @@ use super::memory::address;
 use crate::backend::describe::record_library;
 use crate::backend::library::{Library, Opaque, call, functions};
 use crate::device::{Arithmetic, DeviceInfo, Error, Gemm, Matrix, Product, Result};
-use crate::tensor::ElementType;
+use crate::tensor::{ElementType, any_integer};
 
 /// `CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`: without it, partial sums may be kept in the output's type.
 const NO_NARROW_REDUCTION: c_int = 16;
@@ -94,7 +94,7 @@ impl Gemm for Cublas {
             ElementType::F64 => 1,
             ElementType::F16 => 2,
             ElementType::Bf16 => 14,
-            other => return Err(Error::Unsupported(format!("proofmark does not call cuBLAS with {other}"))),
+            any_integer!() => return Err(Error::Unsupported(format!("proofmark does not call cuBLAS with {element}"))),
         };
         let compute = match arithmetic {
             Arithmetic::F16 => 64,

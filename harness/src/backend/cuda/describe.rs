@@ -61,9 +61,9 @@ pub fn signature(device: CUdevice) -> Result<String> {
 /// The API has no call for this. The library's real name holds it, and so does the kernel module.
 fn driver_version() -> Option<String> {
     let is_version = |word: &&str| word.contains('.') && word.split('.').all(|part| part.parse::<u32>().is_ok());
-    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let files = crate::system::mapped_files("self");
     let module = fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
-    let names = maps.lines().filter_map(|line| Some(line.rsplit_once("/libcuda.so.")?.1));
+    let names = files.iter().filter_map(|file| Some(file.rsplit_once("/libcuda.so.")?.1));
     names.filter(|name| !name.starts_with("1.")).chain(module.split_whitespace()).find(is_version).map(String::from)
 }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::memory::HostMemory;
 use crate::device::{Error, Gemm, Matrix, Product, Result};
-use crate::tensor::ElementType;
+use crate::tensor::{ElementType, any_integer};
 
 /// The columns of C in one thread's share.
 const PANEL: usize = 256;
@@ -30,7 +30,7 @@ impl Gemm for MatrixMultiply {
             ElementType::F16 | ElementType::Bf16 | ElementType::F32 => {
                 multiply(&product, matrixmultiply::sgemm, |value| value as f32)
             }
-            other => Err(Error::Unsupported(format!("the host multiplies no matrices of {other}"))),
+            other @ any_integer!() => Err(Error::Unsupported(format!("the host multiplies no matrices of {other}"))),
         }
     }
 }

@@ -26,28 +26,19 @@ pub fn open(_index: usize) -> Result<Box<dyn Device>> {
     Ok(Box::new(Host { storage: Bounce::new(Arc::new(memory::HostMemory)) }))
 }
 
-/// A value from one of the kernel's `name : value` tables.
-fn system_value(file: &str, name: &str) -> Option<String> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let (_, value) = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name)?;
-    Some(value.trim().into())
-}
-
 impl Device for Host {
     fn signature(&self) -> Result<String> {
         Ok("host".into())
     }
 
     fn describe(&self) -> Result<DeviceInfo> {
-        let kibibytes =
-            system_value("/proc/meminfo", "MemTotal").and_then(|total| total.trim_end_matches(" kB").parse().ok());
-        let memory_bytes: u64 = kibibytes.unwrap_or(0) * 1024;
+        let memory_bytes = crate::system::memory_bytes("MemTotal").unwrap_or(0);
         let capabilities =
             ["fp16", "bf16", "fp64", "int64", "fp16_denormals", "fp32_denormals", "fp32_exact_divide_sqrt"];
         let mut device = DeviceInfo {
             api: "host".into(),
             family: "cpu".into(),
-            name: system_value("/proc/cpuinfo", "model name").unwrap_or_else(|| std::env::consts::ARCH.into()),
+            name: crate::system::processor().unwrap_or_else(|| std::env::consts::ARCH.into()),
             driver: env!("CARGO_PKG_VERSION").into(),
             nature: Nature::Cpu,
             capabilities: capabilities.map(String::from).into(),

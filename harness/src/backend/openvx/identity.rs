@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::context::{Context, check, query};
 use super::ffi;
-use crate::backend::library::loaded_file;
 use crate::device::network::Chip;
 use crate::device::{DeviceInfo, Error, Nature, Result};
+use crate::system::loaded_library;
 
 /// What the simulator becomes when it does not know the chip that it is asked for.
 const FALLBACK_CHIP: Chip = Chip(0x1000_0020);
@@ -35,7 +35,7 @@ impl Identity {
         }
         // The context's own name and version are the same in every build.
         let build =
-            ["libGAL.", "libOpenVX."].into_iter().find_map(|name| build_in(&fs::read(loaded_file(name)?).ok()?));
+            ["libGAL.", "libOpenVX."].into_iter().find_map(|name| build_in(&fs::read(loaded_library(name)?).ok()?));
         // SAFETY: the context is alive.
         let openvx = unsafe { query(context.vx.vxQueryContext, context.handle, ffi::CONTEXT_VERSION) }?;
         Ok(Self { chip, simulated, build, openvx })
@@ -91,7 +91,7 @@ fn ask_chip(context: &Context) -> Result<Chip> {
 }
 
 fn is_simulator() -> bool {
-    loaded_file("libEmulator.").is_some()
+    loaded_library("libEmulator.").is_some()
 }
 
 /// `$VERSION$6.4.6:769531$` as `6.4.6.769531`.

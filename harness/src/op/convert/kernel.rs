@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::attempt::Fault;
 use crate::device::convert::{Conversion, Format, Range, Rows, Standard};
 use crate::device::{Api, Argument, Device, Launch};
-use crate::keys::{Files, Mistake, Mistakes};
+use crate::keys::{Files, Mistakes};
 use crate::workload::{SourceKeys, Sources};
 
 static BUNDLED: LazyLock<Sources> =

@@ -7,7 +7,7 @@ use super::Convert;
 use super::kernel::{Kernel, KernelKeys};
 use super::pattern::Pattern;
 use crate::device::convert::{Conversion, Format, Range, Standard};
-use crate::keys::{Files, Mistake, Mistakes};
+use crate::keys::{Files, Mistakes};
 use crate::op::{Operation, OperationKeys};
 
 const MAX_SIDE: usize = 16384;

@@ -14,7 +14,7 @@ use super::{Gemm, tuning};
 use crate::device::{Arithmetic, Tuning};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
-use crate::tensor::{ElementType, Scalar};
+use crate::tensor::{ElementType, Scalar, any_integer};
 
 /// Libraries and kernels index with `int`.
 const MAX_ELEMENTS: usize = i32::MAX as usize;
@@ -138,7 +138,7 @@ impl Keys {
             ElementType::Bf16 => (&[Arithmetic::F32][..], "f32"),
             ElementType::F32 => (&[Arithmetic::F32, Arithmetic::Tf32][..], "f32 or tf32"),
             ElementType::F64 => (&[Arithmetic::F64][..], "f64"),
-            _ => {
+            any_integer!() => {
                 return Err(Mistake::new("type", format!("there is no {element} product"))
                     .help("choose from: f16, bf16, f32, f64"));
             }

@@ -4,7 +4,7 @@ use super::keys::ResultKeys;
 use super::similarity::{cosine, misranked};
 use crate::attempt::{Detail, Fault, Kind, Mismatch, Mismatches, Tolerance};
 use crate::device::network::Port;
-use crate::keys::{Mistake, Mistakes};
+use crate::keys::Mistakes;
 use crate::tensor::{Tensor, coordinates};
 
 /// An element passes within any one of the first three. The other two must each hold.
@@ -43,20 +43,17 @@ impl Bounds {
     pub(super) fn check(keys: &ResultKeys, at: &str, port: &Port) -> Result<Self, Mistakes> {
         let ResultKeys { steps, absolute, relative, top_k, cosine, .. } = *keys;
         let mut mistakes = Mistakes::default();
-        let mut wrong = |key: &str, message: String| mistakes.add(format!("{at}.{key}"), message);
+        let mut wrong = |key: &str, message: String| _ = mistakes.add(format!("{at}.{key}"), message);
         for (key, bound) in [("steps", steps), ("absolute", absolute), ("relative", relative)] {
             if bound.is_some_and(|bound| !(0.0..f64::INFINITY).contains(&bound)) {
                 wrong(key, "a tolerance is finite and not negative".into());
             }
         }
-        if top_k.is_some_and(|k| !(1..item_length(port)).contains(&k)) {
+        let length = item_length(port);
+        if top_k.is_some_and(|k| !(1..length).contains(&k)) {
             wrong(
                 "top_k",
-                format!(
-                    "`top_k` is at least 1 and below the {} elements of an item of {:?}",
-                    item_length(port),
-                    port.shape
-                ),
+                format!("`top_k` is at least 1 and below the {length} elements of an item of {:?}", port.shape),
             );
         }
         if cosine.is_some_and(|least| !(least > 0.0 && least <= 1.0)) {

@@ -11,8 +11,7 @@ mod output;
 mod reference;
 mod run;
 mod similarity;
-#[cfg(test)]
-mod tests;
+
 mod values;
 
 use input::Input;

@@ -71,7 +71,7 @@ pub(super) fn compile<'a>(
     attempt: &mut Attempt,
 ) -> Result<Loaded<'a>, Fault> {
     let refused = |error| Fault::from(error).within("the driver does not compile the graph");
-    let loaded = match in_scratch(attempt, || networks.compile(graph, constants))?.map_err(refused)? {
+    let loaded = match without_litter(attempt, || networks.compile(graph, constants))?.map_err(refused)? {
         Compiled::Loaded(network) => {
             attempt.evidence.path = Some("graph".into());
             Loaded { network, compiled: None, _folder: None }
@@ -88,7 +88,7 @@ pub(super) fn compile<'a>(
 }
 
 /// Some builds of the vendor's driver leave dumps in the working folder when they compile.
-fn in_scratch<T>(attempt: &mut Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
+fn without_litter<T>(attempt: &mut Attempt, work: impl FnOnce() -> T) -> Result<T, Fault> {
     if attempt.api.offers(Service::BinaryGraphs) { in_scratch(attempt, |_| work()) } else { Ok(work()) }
 }
 
@@ -106,7 +106,7 @@ fn import<'a>(
     let path = folder.as_ref().map(|folder| folder.path().join(COMPILED_FILE));
     path.iter().try_for_each(|path| std::fs::write(path, bytes))?;
     let network = networks.load(path.as_deref().map_or(Source::Memory(bytes), Source::File), &nbg.signature).map_err(|error| {
-        let cause = match in_scratch(attempt, || own_format(networks)).ok().flatten().filter(|own| *own < nbg.format) {
+        let cause = match without_litter(attempt, || own_format(networks)).ok().flatten().filter(|own| *own < nbg.format) {
             Some(own) => format!("its format, {}, is newer than the driver's, {own}; update the driver or compile it with older tools", nbg.format),
             None => format!("it has format {}; VIV_VX_DEBUG_LEVEL=1 makes the driver say more", nbg.format),
         };

@@ -12,7 +12,7 @@ use words::{Pattern, Words};
 use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault};
 use crate::device::{Api, Device, DeviceInfo, Nature, Needs};
-use crate::keys::{Files, Mistake, Mistakes};
+use crate::keys::{Files, Mistakes};
 use crate::workload::Sources;
 
 const SOURCE: &str = include_str!("../../../../kernels/soak/pattern.cl");
@@ -105,9 +105,8 @@ fn most_of(device: &DeviceInfo) -> u64 {
 
 /// What the machine has to spare, within a container's limit.
 fn free_host_memory() -> Option<u64> {
-    let read = |path: &str| std::fs::read_to_string(path).ok();
-    let number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
-    let available = number(read("/proc/meminfo")?.split_once("MemAvailable:")?.1)? << 10;
+    let available = crate::system::memory_bytes("MemAvailable")?;
+    let read = |path| std::fs::read_to_string(path).ok()?.trim().parse().ok();
     let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
-    Some(limits.into_iter().filter_map(|path| number(&read(path)?)).fold(available, u64::min))
+    Some(limits.into_iter().filter_map(read).fold(available, u64::min))
 }

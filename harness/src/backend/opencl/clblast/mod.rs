@@ -13,9 +13,9 @@ use super::Context;
 use super::context::Checked;
 use super::memory::handle;
 use crate::backend::describe::record_library;
-use crate::backend::library::{Library, call, functions, loaded_file};
+use crate::backend::library::{Library, call, functions};
 use crate::device::{DeviceInfo, Error, Gemm, Matrix, Memory, Product, Result};
-use crate::tensor::ElementType;
+use crate::tensor::{ElementType, any_integer};
 
 #[rustfmt::skip]
 type Multiply<Scalar> = unsafe extern "C" fn(
@@ -69,7 +69,8 @@ pub fn describe(device: &mut DeviceInfo) {
     // No call gives the version, but the file's real name does.
     let prefix = "libclblast.so.";
     let version = |_| {
-        Some(loaded_file(prefix)?.to_str()?.rsplit_once(prefix)?.1.to_owned()).filter(|version| version.contains('.'))
+        Some(crate::system::loaded_library(prefix)?.rsplit_once(prefix)?.1.to_owned())
+            .filter(|version| version.contains('.'))
     };
     record_library(device, "clblast", library().map(version));
 }
@@ -100,7 +101,9 @@ impl Gemm for Clblast {
                 ElementType::F16 => self.call(product, 'H', |value| ElementType::F16.round(value) as u16),
                 ElementType::F32 => self.call(product, 'S', |value| value as f32),
                 ElementType::F64 => self.call(product, 'D', |value| value),
-                other => Err(Error::Unsupported(format!("CLBlast has no {other}"))),
+                other @ (ElementType::Bf16 | any_integer!()) => {
+                    Err(Error::Unsupported(format!("CLBlast has no {other}")))
+                }
             }
         }
     }

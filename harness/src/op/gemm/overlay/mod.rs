@@ -113,10 +113,9 @@ impl Overlay {
 /// The bytes of an argument that is no buffer.
 fn value(parameter: Parameter, problem: &Problem) -> Vec<u8> {
     let int = |value: usize| (value as i32).to_le_bytes().to_vec();
-    let real = |value: f64| match problem.element {
-        ElementType::F64 => value.to_le_bytes().to_vec(),
-        _ => (value as f32).to_le_bytes().to_vec(),
-    };
+    // Scalars are never narrower than a `float`.
+    let scalar = if problem.element.bits() > 32 { problem.element } else { ElementType::F32 };
+    let real = |value: f64| scalar.round(value).to_le_bytes()[..scalar.size()].to_vec();
     match parameter {
         Parameter::A | Parameter::B | Parameter::C => Vec::new(),
         Parameter::M => int(problem.m),

@@ -1,10 +1,15 @@
 //! The bundled cases against a stand-in: the host's runtime with one fault planted in it.
 
-use crate::attempt::{Attempt, Settings};
-use crate::device::network::{Compiled, Graph, Network, Networks, Quantisation, Signature, Source};
-use crate::device::{Device, DeviceInfo, Result};
-use crate::suite::{Options, Suite};
-use crate::tensor::Tensor;
+use proofmark::device::network::{Compiled, Graph, Network, Networks, Quantisation, Signature, Source};
+use proofmark::device::{Device, DeviceInfo, Result};
+use proofmark::internals::{Attempt, HOST, Options, Settings, Suite};
+use proofmark::tensor::Tensor;
+
+use crate::support::{Needs, Sandbox, tests};
+
+pub fn tests() -> Vec<libtest_mimic::Trial> {
+    tests![Needs::Nothing => planted_faults_fail]
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Planted {
@@ -107,18 +112,16 @@ impl Network for Faulty<'_> {
 /// How each variant with `part` in its name ends.
 fn outcomes(fault: Planted, case: &str, part: &str) -> Vec<String> {
     let suite = Suite::load(&[], &Options::default(), &|name| name.starts_with(&format!("network/{case}"))).unwrap();
-    let device = StandIn((crate::backend::HOST.open)(0).unwrap(), fault);
+    let device = StandIn((HOST.open)(0).unwrap(), fault);
     let info = device.describe().unwrap();
     let settings = Settings::default();
     let variants = suite.cases.iter().flat_map(|case| &case.variants).filter(|variant| variant.name.contains(part));
-    let outcomes = variants.map(|variant| {
-        variant.operation.run(&device, &mut Attempt::new(&crate::backend::HOST.api, &info, &settings, "", ""))
-    });
+    let outcomes =
+        variants.map(|variant| variant.operation.run(&device, &mut Attempt::new(&HOST.api, &info, &settings, "", "")));
     outcomes.map(|outcome| outcome.map_or_else(|fault| fault.to_string(), |()| "passed".into())).collect()
 }
 
-#[test]
-fn planted_faults_fail() {
+fn planted_faults_fail(_: &mut Sandbox) {
     for (fault, case, part, words) in [
         (Planted::Nothing, "", "", "passed"),
         (Planted::OutputZeroPoint, "", "format=u8", "elements differ"),
