@@ -173,11 +173,9 @@ fn mark_unwritten(mut fault: Fault, unwritten: &[Range<usize>]) -> Fault {
             let Detail::Elements(found) = &mut finding.detail else { continue };
             let is_unwritten =
                 |mismatch: &&mut Mismatch| unwritten.iter().any(|run| run.contains(&(mismatch.index as usize)));
-            found
-                .first
-                .iter_mut()
-                .filter(is_unwritten)
-                .for_each(|mismatch| mismatch.remarks = vec!["never written".into()]);
+            for mismatch in found.first.iter_mut().filter(is_unwritten) {
+                mismatch.remarks = vec!["never written".into()];
+            }
         }
     }
     fault

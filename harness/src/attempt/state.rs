@@ -220,12 +220,10 @@ impl<'a> Attempt<'a> {
         let folder =
             self.settings.scratch.as_deref().ok_or_else(|| Fault::Error("this run has no scratch folder".into()))?;
         let made = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder));
-        made.map_err(|error| {
-            Fault::Error(format!(
-                "cannot write in the scratch folder {}: {error}; choose another with --scratch",
-                folder.parent().unwrap_or(folder).display()
-            ))
-        })
+        let chosen = folder.parent().unwrap_or(folder).display();
+        let message =
+            |error| format!("cannot write in the scratch folder {chosen}: {error}; choose another with --scratch");
+        made.map_err(|error| Fault::Error(message(error)))
     }
 
     /// Leaves a file in the run's folder, and gives its path. Only failures should.

@@ -105,12 +105,8 @@ impl<'a> Files<'a> {
         let (folder, wanted) = pattern.split_at(pattern.rfind(['/', '\\']).map_or(0, |slash| slash + 1));
         let wanted = wildmatch::WildMatch::new(wanted);
         let matches = |place: &Place| -> Vec<String> {
-            place
-                .file_names()
-                .iter()
-                .filter(|name| wanted.matches(name))
-                .map(|name| format!("{folder}{name}"))
-                .collect()
+            let names = place.file_names();
+            names.iter().filter(|name| wanted.matches(name)).map(|name| format!("{folder}{name}")).collect()
         };
         self.candidates(folder).iter().map(matches).find(|names| !names.is_empty()).unwrap_or_default()
     }

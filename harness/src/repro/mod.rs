@@ -58,13 +58,9 @@ fn put(path: &Path, bytes: &[u8]) -> anyhow::Result<()> {
 fn readme(run: &Run, device: &Device, test: &Test, case: &Case, variant: &Variant, alone: Option<&str>) -> String {
     let message = test.text_without_repeat();
     let mut text = format!("{}: {}\n\n{}\n\n", test.name, test.status, indent(message, "    "));
-    let _ = writeln!(
-        text,
-        "Seen on {}\nwith {}, {}.\n",
-        crate::report::summary::describe(device),
-        run.machine.os.as_deref().unwrap_or("an unknown system"),
-        run.machine.kernel
-    );
+    let system = run.machine.os.as_deref().unwrap_or("an unknown system");
+    let seen_on = crate::report::summary::describe(device);
+    let _ = writeln!(text, "Seen on {seen_on}\nwith {system}, {}.\n", run.machine.kernel);
     text += "cases/ holds the test. stack.json has every version and setting.\n";
     text.extend((!test.evidence.files.is_empty()).then_some("actual/ holds what the device returned.\n"));
     let tier = if variant.header.tier == Tier::Exhaustive { " --tier exhaustive" } else { "" };

@@ -99,13 +99,8 @@ impl<'a, 's, 't> Checker<'a, 's, 't> {
 
         let before = &|_| self.poison;
         let element_size = if frame.layout.is_rgb() { 1 } else { frame.shape.sample_bytes() };
-        self.attempt().returned(Returned {
-            name: "frames",
-            payload: &mut frame.bytes,
-            guard: &mut [],
-            element_size,
-            before,
-        });
+        let payload = &mut frame.bytes;
+        self.attempt().returned(Returned { name: "frames", payload, guard: &mut [], element_size, before });
         self.findings.shown += 1;
         let vouched_for = if self.reference.is_some() { self.compare(number, frame)? } else { frame };
         self.start_hashing(number, vouched_for);

@@ -98,13 +98,8 @@ fn compare_planes(
             fault = fault.noting(format!(
                 "it goes wrong in plane {name}, in the {BLOCK}x{BLOCK} block at column {column}, row {row}"
             ));
-            picture::save_tensors(
-                attempt,
-                &format!("frame_{number}.{name}"),
-                expected,
-                &actual.bytes,
-                &decoding.tolerance,
-            );
+            let file = format!("frame_{number}.{name}");
+            picture::save_tensors(attempt, &file, expected, &actual.bytes, &decoding.tolerance);
         } else {
             found.first.clear();
         }

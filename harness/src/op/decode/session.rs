@@ -72,12 +72,9 @@ impl Plan<'_> {
         }
         let known = setup.sequences.iter().any(|sequence| sequence.shape == *shape);
         if !known || *layout != setup.layout || bytes.len() != shape.frame_bytes(*layout) {
-            return Err(Fault::misbehaviour(format!(
-                "frame {number} came as {shape} in {} bytes of {layout}, and the stream is {} in {}",
-                bytes.len(),
-                setup.sequences[0].shape,
-                setup.layout
-            )));
+            let came = format!("{shape} in {} bytes of {layout}", bytes.len());
+            let due = format!("{} in {}", setup.sequences[0].shape, setup.layout);
+            return Err(Fault::misbehaviour(format!("frame {number} came as {came}, and the stream is {due}")));
         }
         Ok(())
     }
@@ -215,9 +212,7 @@ impl Plan<'_> {
 fn at_once<T: Send>(channels: &mut Channels, work: impl Fn(&mut dyn Channel) -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
         let threads: Vec<_> = channels.iter_mut().map(|channel| scope.spawn(|| work(&mut **channel))).collect();
-        threads
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-            .collect()
+        let outcomes = threads.into_iter().map(thread::ScopedJoinHandle::join);
+        outcomes.map(|outcome| outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))).collect()
     })
 }

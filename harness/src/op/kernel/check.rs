@@ -178,14 +178,10 @@ fn tensor_parameter(
             not_by_value(format!("a value has up to {MAX_VALUE_BYTES} bytes, and this has {}", data.byte_size()))
         }
         (Some(data), _) if by_value => Ok(Parameter::Value(data)),
-        (Some(data), Some(output)) if data.byte_size() != output.byte_size() => Err(Mistake::new(
-            format!("outputs.{name}"),
-            format!(
-                "`{name}` is one buffer, with {} bytes as an input and {} as an output",
-                data.byte_size(),
-                output.byte_size()
-            ),
-        )),
+        (Some(data), Some(output)) if data.byte_size() != output.byte_size() => {
+            let sizes = format!("{} bytes as an input and {} as an output", data.byte_size(), output.byte_size());
+            Err(Mistake::new(format!("outputs.{name}"), format!("`{name}` is one buffer, with {sizes}")))
+        }
         (input, output) => {
             let layout = input
                 .as_ref()

@@ -34,13 +34,9 @@ impl OperationKeys for Keys {
         }
         let has_reference = matches!(model, Model::Graph { .. });
         for ((name, keys), port) in self.outputs.into_iter().zip(signature.outputs) {
-            outputs.extend(mistakes.note(OutputPort::check(
-                keys,
-                &format!("outputs.{name}"),
-                Port { name, ..port },
-                has_reference,
-                files,
-            )));
+            let at = format!("outputs.{name}");
+            let output = OutputPort::check(keys, &at, Port { name, ..port }, has_reference, files);
+            outputs.extend(mistakes.note(output));
         }
         let runs = self.network.runs.map_or(POISONS.len(), usize::from);
         if runs < POISONS.len() {

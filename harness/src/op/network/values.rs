@@ -22,12 +22,10 @@ impl Values {
         }
         let reals: Vec<_> = (0..tensor.len()).map(|index| tensor.value(index)).collect();
         match reals.iter().position(|real| real.is_nan()).filter(|_| !port.element.is_float()) {
-            Some(index) => Err(Fault::Error(format!(
-                "{}: {} is NaN, which {} cannot hold",
-                port.name,
-                crate::tensor::coordinates(&tensor.shape, index),
-                port.element
-            ))),
+            Some(index) => {
+                let place = crate::tensor::coordinates(&tensor.shape, index);
+                Err(Fault::Error(format!("{}: {place} is NaN, which {} cannot hold", port.name, port.element)))
+            }
             None => Ok(port.quantise(&reals)),
         }
     }

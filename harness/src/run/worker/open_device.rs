@@ -73,13 +73,9 @@ impl OpenDevice {
         variant: &Variant,
         sabotage: Option<(Corruption, String)>,
     ) -> (Outcome, Saboteur) {
-        let mut attempt = Attempt::new(
-            self.api,
-            &self.opening.device.info,
-            &self.opening.settings,
-            &request.name,
-            &request.fingerprint,
-        );
+        let opening = &self.opening;
+        let mut attempt =
+            Attempt::new(self.api, &opening.device.info, &opening.settings, &request.name, &request.fingerprint);
         attempt.monitor = Some(&backend::nvml::Clocks);
         attempt.golden = match (request.purpose, case.goldens.current(&variant.name, &request.fingerprint)) {
             (Purpose::Bless, _) => Golden::Blessing,

@@ -23,6 +23,11 @@ const PACKET_LIMIT: usize = 256 << 20;
 /// Level 6.2 ends at 16,888.
 const SIDE_LIMIT: u32 = 32_767;
 
+fn check_length(what: &str, offset: u64, length: usize) -> Result<()> {
+    ensure!(length <= PACKET_LIMIT, "the {what} at byte {offset} is longer than {} MiB", PACKET_LIMIT >> 20);
+    Ok(())
+}
+
 /// What a NAL unit means for the division into pictures.
 enum Meaning {
     /// Belongs to the next picture, unless more slices of this one follow.
@@ -103,12 +108,7 @@ impl<R: BufRead> Packets<R> {
             };
             self.prefix.extend_from_slice(&unit.bytes);
             let held = self.current.as_ref().map_or(0, |packet| packet.bytes.len());
-            ensure!(
-                held + self.prefix.len() <= PACKET_LIMIT,
-                "the picture at byte {} is longer than {} MiB",
-                unit.offset,
-                PACKET_LIMIT >> 20
-            );
+            check_length("picture", unit.offset, held + self.prefix.len())?;
             let at_end = |bytes: &[u8]| bytes.len() - unit.body().len()..bytes.len();
             if let Meaning::FirstSlice(Picture { sequence, role, order }) = meaning {
                 let last_slice = at_end(&self.prefix);

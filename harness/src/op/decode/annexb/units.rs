@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 
-use super::PACKET_LIMIT;
+use super::{PACKET_LIMIT, check_length};
 
 /// A NAL unit with the zeros and start code before it.
 pub struct Unit {
@@ -60,12 +60,7 @@ impl<R: BufRead> Units<R> {
             let room = (PACKET_LIMIT + 1).saturating_sub(bytes.len());
             let mut limited = std::io::Read::take(&mut self.reader, room as u64);
             let read = limited.read_until(1, bytes)?;
-            ensure!(
-                bytes.len() <= PACKET_LIMIT,
-                "the NAL unit at byte {} is longer than {} MiB",
-                self.offset,
-                PACKET_LIMIT >> 20
-            );
+            check_length("NAL unit", self.offset, bytes.len())?;
             let new = &bytes[start..];
             if new.ends_with(&[0, 0, 1]) {
                 let length = if new.ends_with(&[0, 0, 0, 1]) { 4 } else { 3 };

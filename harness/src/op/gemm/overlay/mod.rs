@@ -90,12 +90,8 @@ impl Overlay {
         let compute = device.compute()?;
         let define = format!("-DGEMM_{}", problem.element).to_uppercase();
         let program = compute.build(&self.sources.for_api(api, [&[define], &options[..]].concat()))?;
-        let grid = Grid::new(
-            &self.description,
-            [problem.m, problem.n, problem.k],
-            self.free_local,
-            program.group_limit(entry)?,
-        );
+        let sizes = [problem.m, problem.n, problem.k];
+        let grid = Grid::new(&self.description, sizes, self.free_local, program.group_limit(entry)?);
         let Grid { global, local } = grid.map_err(Fault::Skip)?;
         let values: Vec<_> = argument_order.iter().map(|parameter| value(*parameter, problem)).collect();
         let bind = |(parameter, value)| match parameter {
