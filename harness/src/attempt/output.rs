@@ -96,7 +96,7 @@ impl<'a, L: Location> Output<'a, L> {
             let fault = mark_unwritten(fault, &unwritten);
             let rounds =
                 format!("wrong in {} of {} rounds, first in round {}", self.wrong_rounds, round.number + 1, first + 1);
-            Err(if self.wrong_rounds <= round.number { fault.noting(rounds) } else { fault })
+            Err(if self.wrong_rounds <= round.number && unwritten.is_empty() { fault.noting(rounds) } else { fault })
         });
         Fault::gather([self.list_unwritten(&unwritten).verdict(Kind::Unwritten, name), wrong_values])
     }

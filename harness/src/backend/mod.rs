@@ -28,7 +28,7 @@ macro_rules! unless_compiled_in {
     ($module:ident, $feature:literal) => {
         #[cfg(not(feature = $feature))]
         mod $module {
-            pub(super) use super::one_environment as environments;
+            pub(super) use crate::backend::one_environment as environments;
             use crate::device::{Device, Error, Result};
 
             pub fn count() -> Result<usize> {

@@ -103,5 +103,9 @@ fn a_write_past_an_overloads_results_is_caught(sandbox: &mut Sandbox) {
         type = "u32"
         widths = [1, 2]
     "#;
-    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "first at byte 0 past the end");
+    sandbox.run_case(case, "opencl").expect(
+        "case",
+        Status::Fail,
+        "8 bytes outside it changed\n  byte 0 past overload 0",
+    );
 }

@@ -83,15 +83,15 @@ fn a_users_kernel_is_judged(sandbox: &mut Sandbox) {
     sandbox.write("cases/mine.cl", KERNELS);
     let ran = sandbox.run_case(USERS_CASE, "opencl");
     assert!(ran.expect("=right", Status::Pass, "").evidence.worst_error.is_some());
-    ran.expect("=one_pitch", Status::Fail, "uv: 34 bytes changed outside its 2 rows of 34 bytes, first at row 0");
-    ran.expect("=overruns", Status::Fail, "outside its 3 rows of 33 bytes, first at row 0, column 33");
+    ran.expect("=one_pitch", Status::Fail, "uv: 34 bytes outside it changed\n  byte 94 past row 0");
+    ran.expect("=overruns", Status::Fail, "outside it changed\n  byte 0 past row 0");
     ran.expect("=scribbles", Status::Fail, "source: this input was changed in");
     let wraps = ran.expect("=wraps", Status::Fail, "expected 255 (0xff), got 0 (0x00)");
     assert!(
         wraps.evidence.files.iter().any(|file| file.ends_with("uv.difference.png") && ran.folder.join(file).exists())
     );
-    let message = ran.expect("=even_only", Status::Fail, "0 different, 4 unwritten").message.as_deref();
-    let account = message.unwrap().lines().filter(|line| line.starts_with("plane") || line.starts_with("  row"));
+    let message = ran.expect("=even_only", Status::Fail, "4 of 68 elements were never written").message.as_deref();
+    let account = message.unwrap().lines().take_while(|line| !line.starts_with("repeat:"));
     snapshot("convert_unwritten_chroma", &account.collect::<Vec<_>>().join("\n"));
 }
 

@@ -34,7 +34,7 @@ fn mistakes_are_explained(sandbox: &mut Sandbox) {
 
 fn every_corruption_is_noticed(sandbox: &mut Sandbox) {
     let selftest = ["selftest", "copy/rectangle", "copy/fill", "copy/mapped", "copy/one_buffer", "--device", "host"];
-    sandbox.proofmark(&selftest).expect_all_noticed(4);
+    sandbox.proofmark(&selftest).expect_all_noticed(6);
 }
 
 fn a_rate_is_reported_and_can_be_demanded(sandbox: &mut Sandbox) {

@@ -76,14 +76,14 @@ fn planted_faults_fail(sandbox: &mut Sandbox) {
     let ran = run_overlays(sandbox, &kernels, "shape = ['m', 3, 6]\npadding = [0, 0, 2]\n[matrix]\nm = [3, 4]");
     ran.expect("m=4,kernel=right", Status::Pass, "");
     ran.expect("m=4,kernel=last_step", Status::Fail, "12 of 12 elements differ");
-    ran.expect("m=4,kernel=reads_c", Status::Fail, "NaN came in");
+    ran.expect("m=4,kernel=reads_c", Status::Fail, "the NaN may be from padding, or from C");
     ran.expect("m=4,kernel=skips_one", Status::Fail, "never written");
-    ran.expect("m=4,kernel=in_padding", Status::Fail, "4 bytes of padding changed, first before row 2");
+    ran.expect("m=4,kernel=in_padding", Status::Fail, "4 bytes outside it changed\n  byte 0 past row 1");
     ran.expect("m=4,kernel=changes_a", Status::Fail, "a: this input was changed");
     ran.expect("m=3,kernel=square_only", Status::Pass, "");
-    let test = ran.expect("m=4,kernel=square_only", Status::Fail, "wrong in 5 of 5 rounds");
+    let test = ran.expect("m=4,kernel=square_only", Status::Fail, "3 of 12 elements differ");
     assert!(test.evidence.files.iter().any(|file| file.ends_with("c.difference.png")));
-    let account = test.message.as_deref().unwrap().lines().take_while(|line| !line.starts_with("wrong in"));
+    let account = test.message.as_deref().unwrap().lines().take_while(|line| !line.starts_with("repeat:"));
     snapshot("gemm_square_only", &account.collect::<Vec<_>>().join("\n"));
 }
 
@@ -173,10 +173,7 @@ fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
         .run(&device, &mut Attempt::new(&internals::HOST.api, &info, &settings, "large", ""));
     let fault = outcome.unwrap_err();
     assert_eq!(fault.status(), Status::Fail);
-    assert!(
-        fault.to_string().starts_with("c: 1 of 16777216 elements differ, in 1 row (exact)\n  [2731, 1365]"),
-        "{fault}"
-    );
+    assert!(fault.to_string().starts_with("c: 1 of 16777216 elements differ (exact)\n  [2731, 1365]"), "{fault}");
 }
 
 fn mistakes_are_explained(sandbox: &mut Sandbox) {

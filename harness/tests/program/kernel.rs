@@ -169,7 +169,7 @@ fn golden_from_a_reference(sandbox: &mut Sandbox) {
     let ran = sandbox.run(&["--suite", ".", "--device", "opencl", "--no-rerun"]);
     ran.expect("right", Status::Pass, "");
     ran.expect("one_more", Status::Fail, "differs from the golden");
-    ran.expect("one_more", Status::Fail, "[2] expected 3.0");
+    ran.expect("one_more", Status::Fail, "[2]: expected 3.0");
 }
 
 fn launches_are_timed_together(sandbox: &mut Sandbox) {

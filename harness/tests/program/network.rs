@@ -90,7 +90,7 @@ fn run_all(sandbox: &Sandbox) -> Ran {
 }
 
 fn cases_notice_corruption_on_the_host(sandbox: &mut Sandbox) {
-    sandbox.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect_all_noticed(9);
+    sandbox.proofmark(&["selftest", "network/", "--device", "host", "--tier", "exhaustive"]).expect_all_noticed(16);
 }
 
 fn mistakes_in_graphs_are_explained(sandbox: &mut Sandbox) {
@@ -123,7 +123,7 @@ fn arrays_may_be_raw_or_real(sandbox: &mut Sandbox) {
     );
     let case = |size: &str| format!("{TWO_OUTPUTS}[outputs]\npositive = {{ file = 'raw.npy' }}\nsize = {{ {size} }}");
     for (size, status, words) in [
-        ("file = 'real.npy', real = true", Fail, "[1, 2] expected 21 (0x15), got 20"),
+        ("file = 'real.npy', real = true", Fail, "[1, 2]: expected 21 (0x15), got 20"),
         ("file = 'real.npy', real = true, steps = 1", Pass, ""),
         ("file = 'real.npy', real = true, top_k = 1, cosine = 0.998", Pass, ""),
         ("values = [10, 10, 10, 12, 16, 20], cosine = 0.999", Fail, "cosine similarity is 0.881917"),

@@ -130,10 +130,10 @@ fn planted_faults_fail(_: &mut Sandbox) {
         (Planted::ReversedImage, "depthwise", "", "elements differ"),
         (Planted::ReversedSignature, "relu", "", "[10, 7, 3, 1]"),
         (Planted::SwappedOutputs, "layout", "", "difference: "),
-        (Planted::IgnoredStrides, "layout", "rank=6", "a: this input came back changed"),
-        (Planted::OverwrittenInput, "relu", "", "changed in 1 byte, first at [0, 0, 0, 0]"),
+        (Planted::IgnoredStrides, "layout", "rank=6", "a: this input was changed"),
+        (Planted::OverwrittenInput, "relu", "", "bytes\n  byte 0: expected"),
         (Planted::Stops(0), "", "", "never written"),
-        (Planted::Stops(3), "chain", "", "in run 4"),
+        (Planted::Stops(3), "chain", "", "first in round 4"),
     ] {
         let outcomes = outcomes(fault, case, part);
         assert!(

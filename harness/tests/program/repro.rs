@@ -34,7 +34,7 @@ inputs.x = { type = 'u8', shape = ['n'], file = '../../data/x${n}.bin' }\noutput
 
     fs::remove_dir_all(sandbox.path("suite")).unwrap();
     let again = sandbox.run(&["--suite", "sent", "--no-rerun"]);
-    again.expect("deep/copy", Status::Fail, "[2] expected 3 (0x03), got 4 (0x04)");
+    again.expect("deep/copy", Status::Fail, "[2]: expected 3 (0x03), got 4 (0x04)");
     let actual: Vec<_> = fs::read_dir(sandbox.path("sent/actual"))
         .unwrap()
         .map(|file| fs::read(file.unwrap().path()).unwrap())
@@ -79,7 +79,7 @@ fn the_c_program_replays_products_and_builtins(sandbox: &mut Sandbox) {
 fn the_c_program_shows_a_real_defect_without_proofmark(sandbox: &mut Sandbox) {
     sandbox
         .proofmark(&["run", "defects/zero_trip_loop", "--strict", "--no-rerun", "--out", "out"])
-        .expect(1, "[5] expected 0 (0x00000000), got 1");
+        .expect(1, "[5]: expected 0 (0x00000000), got 1");
     sandbox.proofmark(&["repro", "out", "zero_trip_loop", "--out", "sent"]).expect(0, "");
     run_c_program(sandbox, "sent").expect(0, "o.out: ");
     assert_eq!(fs::read(sandbox.path("sent/standalone/o.out")).unwrap()[20], 1);

@@ -47,7 +47,7 @@ fn one_wrong_input_is_named_before_and_after_a_verified_run(sandbox: &mut Sandbo
     let run = |drift: &str| {
         run_with_driver(sandbox, SINE, &format!("#define DRIFT (as_uint(x) == 0x3f912345 ? {drift} : 0)"))
     };
-    let words = "1 of 3145729 results is wrong; the bound is 4 ulp\n  x = 1.1338888 (0x3f912345): expected";
+    let words = "1 of 3145729 results differ (within 4 ulp)\n  x = 1.1338888 (0x3f912345): expected";
     run("9").expect("case", Status::Fail, words);
     let sound = run("0");
     assert_eq!(passed(&sound), ("device-hash", 1 << 20));
@@ -78,7 +78,7 @@ fn only_a_sound_store_spares_the_reference(sandbox: &mut Sandbox) {
     bytes[50] ^= 1;
     std::fs::write(file, bytes).unwrap();
     assert_eq!(passed(&run(SINE)), ("host-hash", 3_145_729));
-    run(&SINE.replace("ulp = 4", "ulp = 2.45")).expect("case", Status::Fail, "the bound is 2.45 ulp");
+    run(&SINE.replace("ulp = 4", "ulp = 2.45")).expect("case", Status::Fail, "(within 2.45 ulp)");
 }
 
 fn a_wrong_hash_kernel_leaves_everything_to_the_host(sandbox: &mut Sandbox) {
@@ -113,8 +113,8 @@ kernel void copy(global uint *out, global const uint *in) {
     run("0").expect("case", Status::Error, "the golden is missing");
     sandbox.proofmark(&["bless", "--suite", "cases/case.toml"]).expect(0, "");
     assert_eq!(passed(&run("0")), ("device-hash", 1 << 20));
-    run("0xa5a5a5a5").expect("case", Status::Fail, "(0xa5a5a5a5): never written");
-    run("0xa5a5a5a6").expect("case", Status::Fail, "the poison: it was never written");
+    run("0xa5a5a5a5").expect("case", Status::Fail, "(0x5a5a5a5a); never written");
+    run("0xa5a5a5a6").expect("case", Status::Fail, "the poison, so it was never written");
 }
 
 fn the_device_makes_and_hashes_every_width_as_the_host_does(sandbox: &mut Sandbox) {
@@ -145,7 +145,7 @@ type = "u16"
 opencl.entry = "k"
 opencl.source = "kernel void k(global uchar *o, global ushort *x) { size_t i = get_global_id(0); o[i] = x[i]; o[65536] = 0; }"
 "#;
-    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "1 byte of the guard after it changed");
+    sandbox.run_case(case, "opencl").expect("case", Status::Fail, "1 byte outside it changed\n  byte 0 past the end");
 }
 
 fn an_option_that_flushes_denormals_allows_it(sandbox: &mut Sandbox) {
@@ -182,9 +182,7 @@ fn a_soak_locates_a_planted_bit(sandbox: &mut Sandbox) {
         "op = 'pattern'\npattern = 'random'\nsize = '9 MiB'\nplant = { offset = 0x512344, bit = 19 }",
     );
     let soak = sandbox.proofmark(&["soak", "--for", "10m", "--suite", "drill.toml", "--seed", "77", "--fail-fast"]);
-    for words in
-        ["1 word wrong in 9437184 bytes, with seed 77", ", offset 0x512344: ", "bit 19 flipped", "does not repeat"]
-    {
+    for words in ["1 of 2359296 words differ (seed 77)", ", offset 0x512344: ", "bit 19 flipped", "does not repeat"] {
         soak.expect(1, words);
     }
     let finding = |text: &str| text.split_once("offset ").unwrap().1.lines().next().unwrap().to_string();

@@ -102,7 +102,8 @@ fn failure(calls: &Calls, misses: &[Miss], with_examples: bool) -> Fault {
         found.first.extend(shown.into_iter().map(|miss| describe(calls, miss)));
     }
     let counts: Vec<_> = kinds.iter().map(|(kind, misses)| format!("{kind}: {}", misses.len())).collect();
-    Fault::new(Kind::WrongValues, &calls.form.title(), Detail::Elements(found)).noting(counts.join("; "))
+    Fault::new(Kind::WrongValues, &format!("`{}`", calls.form.title()), Detail::Elements(found))
+        .noting(counts.join("; "))
 }
 
 fn kind(calls: &Calls, miss: &Miss) -> &'static str {

@@ -124,13 +124,13 @@ fn a_short_write_reported_as_whole_fails() {
     fails_with(ROUND_TRIP, "`copy` has 8999 bytes, and should have 9000", |host, request, n| {
         short(host, request, n == 1)
     });
-    fails_with(ROUND_TRIP, "1 of 9000 bytes differ; 1 still holds", |host, request, n| short(host, request, n == 2));
+    fails_with(ROUND_TRIP, "1 of 9000 bytes differ; the poison", |host, request, n| short(host, request, n == 2));
 }
 
 #[test]
 fn a_write_that_does_nothing_over_an_older_correct_file_fails() {
     let plant: Plant = |host, request, n| if n == 2 { Ok(request.size) } else { honest(host, request, n) };
-    fails_with(ROUND_TRIP, "still hold the poison", plant);
+    fails_with(ROUND_TRIP, "the poison is still in 8963", plant);
 }
 
 #[test]
@@ -144,8 +144,8 @@ fn a_wrong_count_fails_though_the_bytes_are_right() {
 fn a_write_past_its_range_or_into_its_source_fails() {
     let case = "files.old.size = 99\nbuffers.b.size = 50\ntransfers = [{ write = 'old', buffer = 'b', size = 10 }]";
     let long: Plant = |host, request, n| honest(host, Request { size: 12, ..request }, n).and(Ok(10));
-    fails_with(case, "2 bytes outside the transfer changed", long);
-    fails_with(case, "the source, the buffer `b`, was changed", |host, request, n| {
+    fails_with(case, "2 bytes outside it changed", long);
+    fails_with(case, "the source in the buffer `b`: 4 bytes outside it changed", |host, request, n| {
         host.memory().unwrap().write(request.buffer, 40, &[0; 4]).unwrap();
         honest(host, request, n)
     });

@@ -62,7 +62,7 @@ fn wrong_frames_fail(sandbox: &mut Sandbox) {
     let md5 = format!("md5 = '{SMALL_MD5}'");
     for (fault, keys, words) in [
         ("drop_last_frame", "", "11 frames came, and 12 were due"),
-        ("swap_frames", "", "frame 5 is the first wrong one, of 2 wrong in 12\nit holds frame 6"),
+        ("swap_frames", "", "frame 5 is the first wrong one, of 2 wrong in 12\n  it holds frame 6"),
         ("swap_chroma", "", "U and V are swapped"),
         ("flag_frame", "", "after 5 frames, the decoder flagged one as failed"),
         ("unknown_flag", "", "frame_flag 64"),
@@ -72,13 +72,13 @@ fn wrong_frames_fail(sandbox: &mut Sandbox) {
         ("overrun", "", "written outside its buffer"),
         ("spoil_input", "", "with its input changed"),
         ("unwritten_samples", "", "perhaps never written"),
-        ("wrong_block_after_reset", "", "after a reset: frame 5"),
-        ("wrong_block", "channels = 3", "channel 0: frame 5"),
+        ("wrong_block_after_reset", "", "after a reset:\nframe 5"),
+        ("wrong_block", "channels = 3", "channel 0:\nframe 5"),
         ("write_hidden", "hidden = [2]", "sent without display"),
         ("wrong_block", "layout = 'bgr'\ntolerance = 3", "plane R, in the 16x16 block at column 3, row 2"),
         ("ignore_matrix", "layout = 'bgr'\ntolerance = 3", "frame 0 is the first wrong one"),
         ("wrong_block", &md5, "plane Y, in the 16x16 block at column 3, row 2"),
-        ("drop_last_frame", &md5, "11 frames came, and 12 were due\nthe MD5 of the frames differs"),
+        ("drop_last_frame", &md5, "11 frames came, and 12 were due\nthe MD5 of the frames: the digest differs"),
     ] {
         play(sandbox, fault, keys).expect("case", Status::Fail, words);
     }
