@@ -104,7 +104,7 @@ impl<'a, L: Location> Output<'a, L> {
     /// Gives where the payload now lies in `self.image`.
     fn fetch(&mut self, attempt: &mut Attempt, round: Round) -> Result<Range<usize>, Fault> {
         // A read that did nothing must not show the round before.
-        self.image.par_chunks_mut(CHUNK).for_each(|chunk| chunk.fill(round.poison));
+        fill(&mut self.image, round.poison);
         self.location.read(&mut self.image)?;
         let guards = self.location.guards();
         let element_size = self.element.size();
@@ -127,12 +127,9 @@ impl<'a, L: Location> Output<'a, L> {
         let element = self.element;
         let poison = self.poisons[round.number % 2];
         let is_poison = |index: &usize| element.load(payload, *index) == poison;
-        let unwritten = runs(self.suspects.drain(..).flatten().filter(is_poison).map(|index| index..index + 1));
+        let unwritten = runs(self.suspects.drain(..).flatten().filter(is_poison));
         if self.initial.is_none() && !round.is_last {
-            let count = payload.len() / element.size();
-            let search =
-                |start: usize| runs((start..count.min(start + CHUNK)).filter(is_poison).map(|index| index..index + 1));
-            self.suspects = (0..count).into_par_iter().step_by(CHUNK).flat_map_iter(search).collect();
+            self.suspects = runs_of(poison, element, payload);
         }
         unwritten
     }
@@ -154,13 +151,25 @@ impl<'a, L: Location> Output<'a, L> {
     }
 }
 
-/// Joins ranges that touch.
-fn runs(ranges: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+fn fill(bytes: &mut [u8], byte: u8) {
+    bytes.par_chunks_mut(CHUNK).for_each(|chunk| chunk.fill(byte));
+}
+
+/// Where the elements of `payload` have these bits.
+fn runs_of(bits: u64, element: ElementType, payload: &[u8]) -> Vec<Range<usize>> {
+    let count = payload.len() / element.size();
+    let is_match = |index: &usize| element.load(payload, *index) == bits;
+    let search = |start: usize| runs((start..count.min(start + CHUNK)).filter(is_match));
+    (0..count).into_par_iter().step_by(CHUNK).flat_map_iter(search).collect()
+}
+
+/// Joins consecutive indices.
+fn runs(indices: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
-    for range in ranges {
+    for index in indices {
         match runs.last_mut() {
-            Some(run) if run.end == range.start => run.end = range.end,
-            _ => runs.push(range),
+            Some(run) if run.end == index => run.end += 1,
+            _ => runs.push(index..index + 1),
         }
     }
     runs

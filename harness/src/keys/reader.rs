@@ -126,33 +126,36 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Hands `visit` the value with `${...}` filled in.
-    fn resolved<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
+    /// The value with `${...}` filled in.
+    fn substituted(self) -> Result<Cow<'a, Value>, Error> {
         match &self.node.value {
             Value::Text(text) if text.contains("${") => {
-                let value = substitute(text, self.reading.names).map_err(de::Error::custom)?;
-                // The parts of a computed value do not outlive this call, so the error points at the text.
-                visit(&value).map_err(|mut error| {
-                    error.0.culprit = None;
-                    error
-                })
+                substitute(text, self.reading.names).map(Cow::Owned).map_err(de::Error::custom)
             }
-            value => visit(value),
+            value => Ok(Cow::Borrowed(value)),
         }
     }
 
-    /// Like `resolved`, for a number or a truth value: any text there is evaluated as an expression.
-    fn computed<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
-        self.resolved(|value| {
-            let mut value = Cow::Borrowed(value);
-            // Twice, since a name may stand for text such as "4 KiB".
-            for _ in 0..2 {
-                if let Value::Text(text) = &*value {
-                    value = Cow::Owned(evaluate(text, self.reading.names).map_err(de::Error::custom)?);
-                }
-            }
-            visit(&value)
+    /// Hands `visit` the substituted value. This is compiled for every type of key, so it is kept small.
+    fn resolved<T>(self, visit: impl FnOnce(&Value) -> Result<T, Error>) -> Result<T, Error> {
+        let value = self.substituted()?;
+        visit(&value).map_err(|mut error| {
+            // The parts of a computed value do not outlive this call, so the error points at the text.
+            error.0.culprit.take_if(|_| matches!(value, Cow::Owned(_)));
+            error
         })
+    }
+
+    /// The value of a number or a truth value: any text there is evaluated as an expression.
+    fn computed(self) -> Result<Cow<'a, Value>, Error> {
+        let mut value = self.substituted()?;
+        // Twice, since a name may stand for text such as "4 KiB".
+        for _ in 0..2 {
+            if let Value::Text(text) = &*value {
+                value = Cow::Owned(evaluate(text, self.reading.names).map_err(de::Error::custom)?);
+            }
+        }
+        Ok(value)
     }
 
     fn child<'de, S: DeserializeSeed<'de>>(self, node: &Node, seed: S) -> Result<S::Value, Error> {
@@ -179,18 +182,28 @@ impl<'a> Reader<'a> {
         Entries { reader: self, entries: entries.iter(), known, current: None }
     }
 
-    fn integer<'de, V: Visitor<'de>>(self, unsigned: bool, visitor: V) -> Result<V::Value, Error> {
-        self.computed(|value| {
-            let whole = match value {
-                Value::Integer(whole) => *whole,
-                Value::Float(real) if real.fract() == 0.0 && real.abs() < 2f64.powi(53) => *real as i128,
-                other => return Err(wrong_kind("a whole number", other)),
-            };
-            if unsigned && whole < 0 {
-                return Err(de::Error::custom(format!("this cannot be negative, and is {whole}")));
-            }
-            self.any(&Value::Integer(whole), visitor)
-        })
+    fn integer(self, unsigned: bool) -> Result<Value, Error> {
+        let whole = match &*self.computed()? {
+            Value::Integer(whole) => *whole,
+            Value::Float(real) if real.fract() == 0.0 && real.abs() < 2f64.powi(53) => *real as i128,
+            other => return Err(wrong_kind("a whole number", other)),
+        };
+        if unsigned && whole < 0 {
+            return Err(de::Error::custom(format!("this cannot be negative, and is {whole}")));
+        }
+        Ok(Value::Integer(whole))
+    }
+
+    /// Notes each key of a table that is not among `keys` as a mistake, and gives what those were meant to be.
+    fn note_unknown(self, entries: &[Entry], keys: &[&'static str]) -> Vec<&'static str> {
+        let elsewhere = if std::ptr::eq(self.node, self.reading.root) { self.reading.elsewhere } else { &[] };
+        let mut meant = Vec::new();
+        for Entry { key, key_span, .. } in entries.iter().filter(|entry| !keys.contains(&entry.key.as_str())) {
+            let help = suggest(key, keys.iter().chain(elsewhere).copied());
+            self.reading.note(Located::new(key_span.clone(), format!("unknown key `{key}`")).help(help));
+            meant.extend(nearest(key, keys.iter().copied()));
+        }
+        meant
     }
 }
 
@@ -198,10 +211,19 @@ fn wrong_kind(wanted: &str, found: &Value) -> Error {
     Error::helped(format!("expected {wanted}, found {}", found.kind()), format!("write {wanted} here"))
 }
 
+fn list(value: &Value) -> Result<&[Node], Error> {
+    match value {
+        Value::List(items) => Ok(items),
+        Value::Text(text) => Err(wrong_kind("a list", value).help(format!("write [{text:?}]"))),
+        Value::Integer(_) | Value::Float(_) => Err(wrong_kind("a list", value).help(format!("write [{value}]"))),
+        other => Err(wrong_kind("a list", other)),
+    }
+}
+
 macro_rules! integers {
     ($unsigned:literal: $($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            self.integer($unsigned, visitor)
+            self.any(&self.integer($unsigned)?, visitor)
         }
     )*};
 }
@@ -218,10 +240,10 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.computed(|value| match value {
+        match &*self.computed()? {
             Value::Boolean(holds) => visitor.visit_bool(*holds),
             other => Err(wrong_kind("true or false", other)),
-        })
+        }
     }
 
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -229,11 +251,11 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.computed(|value| match value {
+        match &*self.computed()? {
             Value::Integer(whole) => visitor.visit_f64(*whole as f64),
             Value::Float(real) => visitor.visit_f64(*real),
             other => Err(wrong_kind("a number", other)),
-        })
+        }
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -256,24 +278,21 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.resolved(|value| match value {
-            Value::List(_) => self.any(value, visitor),
-            Value::Text(text) => Err(wrong_kind("a list", value).help(format!("write [{text:?}]"))),
-            Value::Integer(_) | Value::Float(_) => Err(wrong_kind("a list", value).help(format!("write [{value}]"))),
-            other => Err(wrong_kind("a list", other)),
-        })
+        self.resolved(|value| visitor.visit_seq(Items { reader: self, items: list(value)?.iter() }))
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Error> {
         self.resolved(|value| match value {
-            Value::List(items) if items.len() == length => self.any(value, visitor),
+            Value::List(items) if items.len() == length => {
+                visitor.visit_seq(Items { reader: self, items: items.iter() })
+            }
             other => Err(wrong_kind(&format!("a list of {length}"), other)),
         })
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         self.resolved(|value| match value {
-            Value::Table(_) => self.any(value, visitor),
+            Value::Table(entries) => visitor.visit_map(self.entries(entries, None)),
             other => Err(wrong_kind("a table", other)),
         })
     }
@@ -286,16 +305,10 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     ) -> Result<V::Value, Error> {
         self.resolved(|value| {
             let Value::Table(entries) = value else { return Err(wrong_kind("a table", value)) };
-            let unknown = || entries.iter().filter(|entry| !keys.contains(&entry.key.as_str()));
-            let elsewhere = if std::ptr::eq(self.node, self.reading.root) { self.reading.elsewhere } else { &[] };
-            for Entry { key, key_span, .. } in unknown() {
-                let help = suggest(key, keys.iter().chain(elsewhere).copied());
-                self.reading.note(Located::new(key_span.clone(), format!("unknown key `{key}`")).help(help));
-            }
+            let misspelt = self.note_unknown(entries, keys);
             visitor.visit_map(self.entries(entries, Some(keys))).map_err(|mut error| {
                 if let Some(missing) = error.0.missing.take() {
-                    let misspelt = unknown().any(|entry| nearest(&entry.key, keys.iter().copied()) == Some(missing));
-                    error.0.follows_from_another = misspelt || value.entry(missing).is_some();
+                    error.0.follows_from_another = misspelt.contains(&missing) || value.entry(missing).is_some();
                 }
                 error
             })
