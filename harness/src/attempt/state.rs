@@ -275,10 +275,8 @@ impl<'a> Attempt<'a> {
                     )));
                 }
                 (Some(least), Some(rate)) if rate < least => {
-                    return Err(Fault::because(
-                        Kind::TooSlow,
-                        format!("too slow: {rate:.3} {unit} at the median, and the case asks for {least}"),
-                    ));
+                    let text = format!("too slow: {rate:.3} {unit} at the median, and the case asks for {least}");
+                    return Err(Fault::because(Kind::TooSlow, text));
                 }
                 _ => {}
             }

@@ -75,10 +75,8 @@ pub fn find_device() -> Result<()> {
     if is_simulator() || nodes.iter().any(|node| Path::new(node).exists()) {
         return Ok(());
     }
-    Err(Error::Unsupported(format!(
-        "the OpenVX driver is installed, and there is no {}; load the galcore module",
-        nodes[0]
-    )))
+    let node = &nodes[0];
+    Err(Error::Unsupported(format!("the OpenVX driver is installed, and there is no {node}; load the galcore module")))
 }
 
 fn ask_chip(context: &Context) -> Result<Chip> {

@@ -65,23 +65,17 @@ impl Described {
     pub fn check_pins(&self, at: &str, port: &Port) -> Result<(), Mistakes> {
         let mut mistakes = Mistakes::default();
         let differs = |key: &str, given: String| {
-            Mistake::new(
-                format!("{at}.{key}"),
-                format!("wrong {key}: the network's `{}` is {port}, and the case gives {given}", port.name),
-            )
+            let message = format!("wrong {key}: the network's `{}` is {port}, and the case gives {given}", port.name);
+            Mistake::new(format!("{at}.{key}"), message)
         };
         if let Some(element) = self.tensor.element.filter(|element| *element != port.element) {
             let help = format!("write type = \"{}\"; to give real numbers, add real = true", port.element);
             mistakes.push(differs("type", element.to_string()).help(help));
         }
         if let Some(shape) = self.tensor.shape.as_ref().filter(|shape| **shape != port.shape) {
-            let mistake = differs("shape", format!("{shape:?}"));
-            let reversed = shape.iter().rev().eq(&port.shape);
-            mistakes.push(if reversed {
-                mistake.help("shapes are row-major, the reverse of OpenVX's order")
-            } else {
-                mistake
-            });
+            let is_reversed = shape.iter().rev().eq(&port.shape);
+            let help = is_reversed.then(|| "shapes are row-major, the reverse of OpenVX's order".into());
+            mistakes.push(Mistake { help, ..differs("shape", format!("{shape:?}")) });
         }
         let pinned = self.quantisation.and_then(|keys| mistakes.note(keys.check(at, port.element)));
         if let Some(quantisation) = pinned.filter(|pinned| *pinned != port.quantisation) {
@@ -95,10 +89,8 @@ impl Described {
         let shape = (!self.is_npy()).then(|| port.shape.clone());
         let data = self.data(at, (!self.is_npy()).then_some(port.element), shape, files)?;
         let differs = |what: &str| {
-            let message = format!(
-                "wrong {what}: the network's `{}` is {port}, and the file holds {} {:?}",
-                port.name, data.element, data.shape
-            );
+            let held = format!("{} {:?}", data.element, data.shape);
+            let message = format!("wrong {what}: the network's `{}` is {port}, and the file holds {held}", port.name);
             Mistake::new(format!("{at}.file"), message)
         };
         if data.shape != port.shape {

@@ -125,11 +125,9 @@ impl<'a> Field<'a> {
     }
 
     pub fn flip(&self, offset: u64, bit: u8) -> Result<(), Fault> {
-        if offset >= self.size() {
-            return Err(Fault::Error(format!(
-                "no bit can be planted at {offset}: only {} bytes are filled",
-                self.size()
-            )));
+        let size = self.size();
+        if offset >= size {
+            return Err(Fault::Error(format!("no bit can be planted at {offset}: only {size} bytes are filled")));
         }
         let (number, at) = self.place(offset);
         Ok(self.memory.write(self.buffers[number].0.buffer(), at, &(self.word(offset)? ^ 1 << bit).to_le_bytes())?)

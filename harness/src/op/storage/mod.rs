@@ -88,10 +88,8 @@ impl Plan {
                 Medium::Buffer { view, .. } => storage.register_buffer_again(&**view)?,
             };
             if let Again::Other(answer) = again {
-                return Err(Fault::because(
-                    crate::attempt::Kind::Refused,
-                    format!("registering `{}` a second time gave {answer}", store.name),
-                ));
+                let text = format!("registering `{}` a second time gave {answer}", store.name);
+                return Err(Fault::because(crate::attempt::Kind::Refused, text));
             }
         }
         Ok(())

@@ -50,19 +50,14 @@ impl Storage for Faulty {
     }
 
     fn submit(&self, _: Submission, requests: &[Request]) -> Result<Vec<Moved>> {
-        Ok(requests
-            .iter()
-            .map(|request| (self.plant)(&*self.host, *request, self.requests.fetch_add(1, Relaxed)))
-            .collect())
+        let serve = |request: &Request| (self.plant)(&*self.host, *request, self.requests.fetch_add(1, Relaxed));
+        Ok(requests.iter().map(serve).collect())
     }
 
     fn routes(&self) -> Routes {
         let requests = self.requests.load(Relaxed);
-        Routes {
-            direct: requests.min(self.direct),
-            compatibility: requests.saturating_sub(self.direct),
-            bounce_buffer: 0,
-        }
+        let direct = requests.min(self.direct);
+        Routes { direct, compatibility: requests - direct, bounce_buffer: 0 }
     }
 
     fn register_file_again(&self, _: &dyn Handle) -> Result<Again> {

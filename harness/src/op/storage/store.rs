@@ -63,12 +63,12 @@ impl<'a> Store<'a> {
     ) -> Result<Self, Fault> {
         let file = File::create_new(path).map_err(|error| file_fault(name, error))?;
         // Opened before it is filled, so that a refusal does not wait for gigabytes.
-        let mut store = Self {
-            name,
-            medium: Medium::File { handle: storage.open(path, access)?, file },
-            content: Content::default(),
-        };
-        store.set(0, &content)?;
+        Self::holding(name, Medium::File { handle: storage.open(path, access)?, file }, &content)
+    }
+
+    fn holding(name: &'a str, medium: Medium<'a>, content: &Content) -> Result<Self, Fault> {
+        let mut store = Self { name, medium, content: Content::default() };
+        store.set(0, content)?;
         Ok(store)
     }
 
@@ -84,10 +84,7 @@ impl<'a> Store<'a> {
         let view = memory.view(&*whole, GUARD_BYTES, size)?;
         let content = Content::random(seed, whole.size());
         let registration = storage.map(|storage| storage.register(&*view)).transpose()?;
-        let medium = Medium::Buffer { registration, view, whole, memory, turn: Mutex::default() };
-        let mut store = Self { name, medium, content: Content::default() };
-        store.set(0, &content)?;
-        Ok(store)
+        Self::holding(name, Medium::Buffer { registration, view, whole, memory, turn: Mutex::default() }, &content)
     }
 
     /// Where the case's offset 0 lies in `content`.

@@ -25,11 +25,8 @@ impl<'a> End<'a> {
         let size = store.size()?;
         let expected = store.content.size();
         if size != expected {
-            let size = count(size, "byte");
-            return Err(Fault::misbehaviour(format!(
-                "the file `{}` has {size}, and should have {expected}",
-                store.name
-            )));
+            let text = format!("the file `{}` has {}, and should have {expected}", store.name, count(size, "byte"));
+            return Err(Fault::misbehaviour(text));
         }
         let start = (store.base() + offset).min(size);
         Ok(Self { store, moved: start..start + length, window: (0, Vec::new()) })

@@ -28,10 +28,8 @@ pub fn parse(file: Reader, format: Format) -> Result<(String, Signature)> {
         let ports = layout.read_table(table, role)?;
         let count = file.size(count)?;
         if ports.len() != count {
-            return Err(NbgError::Damaged(format!(
-                "its header counts {count} {role}s and its table holds {}",
-                ports.len()
-            )));
+            let held = ports.len();
+            return Err(NbgError::Damaged(format!("its header counts {count} {role}s and its table holds {held}")));
         }
         Ok(ports)
     };
