@@ -29,7 +29,7 @@ pub struct Keys {
     /// How the values in one vector relate; `both` by default.
     #[serde(default)]
     magnitudes: Magnitudes,
-    /// RandomStream calls, besides those at edge values; 256 by default.
+    /// Random calls, besides those at edge values; 256 by default.
     samples: Option<usize>,
     /// The most overloads that may share a kernel; by default each is alone in its own.
     per_kernel: Option<std::num::NonZeroUsize>,

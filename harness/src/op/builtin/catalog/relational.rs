@@ -26,7 +26,7 @@ pub fn selections(request: &Request) -> Option<Vec<Form>> {
             let form = Form::new(&[t], &[int], move |row| {
                 one((row.iter().filter(|bits| top_bit(**bits)).count() >= needed).into())
             });
-            // RandomStream signs would nearly always be mixed; here at most one lane differs.
+            // Random signs would nearly always be mixed; here at most one lane differs.
             vec![form.across_lanes().draw(move |random| {
                 let odd_one = random.below(2 * t.lanes);
                 let negative = random.below(2) == 0;
