@@ -1,6 +1,5 @@
 //! What every operation implements.
 
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use crate::attempt::{Attempt, Fault};
@@ -35,7 +34,7 @@ pub trait Operation: Send + Sync {
 
 /// An operation's keys as a case writes them, with matrix values filled in.
 /// Doc comments on the fields become the editor's help.
-pub trait OperationKeys: DeserializeOwned + JsonSchema {
+pub trait OperationKeys: DeserializeOwned {
     /// Finds every mistake that can be found without a device. It runs for each variant, so it is quick.
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes>;
 }

@@ -1,6 +1,11 @@
 //! The operations that a case can name.
 
-use schemars::{Schema, SchemaGenerator};
+// Only the program writes the schema, whose code is a seventh of the crate's. Without it, any type will do.
+#[cfg(not(feature = "cli"))]
+use std::any::Any as JsonSchema;
+
+#[cfg(feature = "cli")]
+use schemars::JsonSchema;
 
 use super::{
     Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, network, pattern, storage, sweep,
@@ -27,16 +32,22 @@ type Read = fn(&Node, &Point, &[&str], &Files) -> Result<Box<dyn Operation>, Vec
 pub struct Kind {
     pub name: &'static str,
     pub read: Read,
-    pub schema: fn(&mut SchemaGenerator) -> Schema,
+    #[cfg(feature = "cli")]
+    pub schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
 }
 
 impl Kind {
-    const fn of<K: OperationKeys>(name: &'static str) -> Self {
+    const fn of<K: OperationKeys + JsonSchema>(name: &'static str) -> Self {
         let read: Read = |body, point, header_keys, files| {
             keys::read::<K>(body, point, header_keys)?.check(files).map_err(|mistakes| {
                 mistakes.0.into_iter().map(|mistake| mistake.clone().at(&body.span_of(&mistake.key))).collect()
             })
         };
-        Self { name, read, schema: K::json_schema }
+        Self {
+            name,
+            read,
+            #[cfg(feature = "cli")]
+            schema: K::json_schema,
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! The keys that every case has, whatever its operation.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::attempt::TimingKeys;
@@ -11,7 +10,8 @@ use crate::results::Tier;
 pub const KEYS: [&str; 9] =
     ["about", "rule", "op", "requires", "tier", "timeout", "simulator_timeout", "timing", "expected_xids"];
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Header {
     /// What the case shows, in a sentence.
     pub about: Option<String>,

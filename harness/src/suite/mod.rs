@@ -8,6 +8,7 @@ pub mod fingerprint;
 pub mod golden;
 pub mod header;
 pub mod import;
+#[cfg(feature = "cli")]
 pub mod schema;
 
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! A JSON Schema for case files, from which editors complete keys.
 
-use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use super::Header;
@@ -10,8 +10,7 @@ use crate::op::KINDS;
 /// It is looser than `check`: any value may be an expression, and any key may come from `extends`.
 pub fn case_schema() -> Value {
     let mut generator = SchemaSettings::draft07().into_generator();
-    let properties =
-        |schema: schemars::Schema| schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+    let properties = |schema: Schema| schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
     let mut common = properties(Header::json_schema(&mut generator));
     for (key, kind, description) in [
         ("extends", "string", "A case whose keys fill in those that this one lacks."),
@@ -59,5 +58,15 @@ fn loosen(schema: &mut Value) {
     }
     if let Some((keyword, words)) = ["enum", "const"].into_iter().find_map(|keyword| keywords.remove_entry(keyword)) {
         keywords.insert("anyOf".into(), json!([{ keyword: words }, { "type": "string", "pattern": "\\$\\{" }]));
+    }
+}
+
+impl JsonSchema for crate::tensor::Scalar {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Scalar".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["number", "string"] })
     }
 }

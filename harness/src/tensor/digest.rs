@@ -1,6 +1,5 @@
 //! SHA-256, as lower-case hexadecimal.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 use sha2::{Digest as _, Sha256};
 
@@ -28,7 +27,8 @@ pub(super) fn with_one_nan(element: ElementType, bytes: &[u8]) -> String {
 }
 
 /// A SHA-256 digest: 64 hexadecimal digits in either case, with or without `sha256:`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct Digest(pub String);
 

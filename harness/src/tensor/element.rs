@@ -3,7 +3,6 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::ElementKind::{Float, Signed, Unsigned};
@@ -27,7 +26,8 @@ struct Row {
 /// Makes the enum and its table from one list, so that they cannot disagree.
 macro_rules! element_types {
     ($($variant:ident: $name:literal, $bits:literal, $kind:expr;)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
         pub enum ElementType {
             $(#[serde(rename = $name)] $variant),+
         }

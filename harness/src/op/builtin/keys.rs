@@ -1,7 +1,6 @@
 //! The keys of `op = "builtin"`.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::programs::Siblings;
@@ -16,7 +15,8 @@ use crate::text::suggest;
 const WIDTHS: [usize; 6] = [1, 2, 3, 4, 8, 16];
 const MAX_SAMPLES: usize = 1 << 20;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// The language that has the function; `opencl` by default.
     #[serde(default)]
@@ -38,16 +38,18 @@ pub struct Keys {
     options: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-#[schemars(rename = "Language")]
+#[cfg_attr(feature = "cli", schemars(rename = "Language"))]
 enum LanguageKey {
     #[default]
     Opencl,
     Cuda,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Magnitudes {
     /// Neighbouring lanes are close, which takes a library's fast path.
@@ -62,7 +64,8 @@ pub enum Magnitudes {
 pub type PerType = IndexMap<ElementType, f64>;
 
 /// A function and its bound. With no bound, results must be exact or correctly rounded.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct FunctionKeys {
     /// What the kernel calls, without a vector width: `mad_sat`, `convert_int_sat_rte`.
     pub name: String,

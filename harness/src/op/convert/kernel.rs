@@ -4,7 +4,6 @@ use std::num::NonZeroU16;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::attempt::Fault;
@@ -16,8 +15,9 @@ use crate::workload::{SourceKeys, Sources};
 static BUNDLED: LazyLock<Sources> =
     LazyLock::new(|| Sources::portable(include_str!("../../../../kernels/convert/bgra_to_yuv.cl")));
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "ConvertKernel")]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", schemars(rename = "ConvertKernel"))]
 pub struct KernelKeys {
     /// An OpenCL C file.
     opencl: Option<String>,
@@ -39,9 +39,10 @@ pub struct KernelKeys {
 }
 
 /// Pointers to bytes, and 32-bit integers.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
-#[schemars(rename = "ConvertArgument")]
+#[cfg_attr(feature = "cli", schemars(rename = "ConvertArgument"))]
 enum Parameter {
     Source,
     SourcePitch,

@@ -1,6 +1,5 @@
 //! The keys of a `convert` case.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Convert;
@@ -14,7 +13,8 @@ const MAX_SIDE: usize = 16384;
 /// Well under half the distance between the poisons, so that no byte can pass as both.
 const MAX_TOLERANCE: u8 = 16;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// What BGRA is converted to.
     format: Format,

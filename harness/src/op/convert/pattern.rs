@@ -1,7 +1,6 @@
 //! Source pictures. Golden digests depend on these bytes, so they never change.
 
 use rayon::prelude::*;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::device::convert::Conversion;
@@ -10,9 +9,10 @@ use crate::tensor::mix;
 /// White, yellow, cyan, green, magenta, red, blue and black, as `0xRRGGBB`.
 const BARS: [u32; 8] = [0xffffff, 0xffff00, 0x00ffff, 0x00ff00, 0xff00ff, 0xff0000, 0x0000ff, 0x000000];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "ConvertPattern")]
+#[cfg_attr(feature = "cli", schemars(rename = "ConvertPattern"))]
 pub enum Pattern {
     /// Red rises to the right, green downwards, and blue in a diagonal sawtooth.
     Ramp,

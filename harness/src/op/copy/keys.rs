@@ -1,6 +1,5 @@
 //! The keys of a `copy` case, and their checks.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::pieces::Pieces;
@@ -17,7 +16,8 @@ const MAX_PATTERN: usize = 128;
 const MAX_PIECES: usize = 1 << 20;
 const MAX_THREADS: usize = 256;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// Bytes to copy in one run.
     size: Option<usize>,
@@ -35,7 +35,8 @@ pub struct Keys {
     threads: Option<usize>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 struct EndKeys {
     memory: Kind,
     /// With `size`: the first byte.
@@ -51,7 +52,8 @@ struct EndKeys {
     trimmed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// Ordinary host memory.

@@ -1,20 +1,21 @@
 //! Ways to spoil one frame of a sound stream.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::device::decode::Packet;
 use crate::keys::Mistake;
 use crate::tensor::mix;
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Damage {
     kind: Kind,
     /// The frame to damage, counted from 0 in coding order; 0 by default.
     frame: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     /// The second half of the frame's last slice is cut off.

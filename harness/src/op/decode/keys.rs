@@ -1,6 +1,5 @@
 //! The keys of a `decode` case.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::damage::Damage;
@@ -15,7 +14,8 @@ const MOST_LOOPS: usize = 1_000_000;
 /// Well under half the distance between the two poisons, so that an unwritten byte cannot pass.
 const WIDEST_TOLERANCE: usize = 16;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// An Annex B file.
     stream: String,
@@ -45,7 +45,8 @@ pub struct Keys {
 }
 
 /// An MD5 digest: 32 hexadecimal digits in either case, with or without `md5:`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct Md5(pub String);
 

@@ -1,6 +1,5 @@
 //! The elements of A, B and C, each a function of its place, so that no check needs a copy of them.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::bound::precision;
@@ -11,9 +10,10 @@ use crate::tensor::mix;
 
 const LARGEST_INTEGER: u64 = 15;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-#[schemars(rename = "GemmData")]
+#[cfg_attr(feature = "cli", schemars(rename = "GemmData"))]
 pub enum Data {
     /// Small whole numbers, whose product is exact in any order.
     #[default]

@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::bound::Bound;
@@ -19,16 +18,18 @@ use crate::tensor::{ElementType, Scalar, any_integer};
 /// Libraries and kernels index with `int`.
 const MAX_ELEMENTS: usize = i32::MAX as usize;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-#[schemars(rename = "GemmLayout")]
+#[cfg_attr(feature = "cli", schemars(rename = "GemmLayout"))]
 pub enum Layout {
     #[default]
     Row,
     Column,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// `library` (the default: the device's own), `cublas`, `clblast`, `clblast-direct`,
     /// `clblast-indirect`, `host`, `simple`, `tiled`, or an overlay's file.

@@ -15,7 +15,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::interpret::Solved;
@@ -28,8 +27,9 @@ use crate::language::Dialect;
 
 const MAX_BATCH: u64 = 256;
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "GenerateCase")]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", schemars(rename = "GenerateCase"))]
 pub struct Keys {
     /// Picks the kernel. A seed gives the same one on every machine.
     seed: u32,

@@ -1,14 +1,14 @@
 //! The keys of a `kernel` case.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::device::{ChannelType, Channels, Sampler};
 use crate::workload::{OutputKeys, tensor_keys};
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "KernelCase")]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", schemars(rename = "KernelCase"))]
 pub struct Keys {
     pub(super) kernel: KernelKeys,
     /// Launches in order, over the same buffers. Each takes from `[kernel]` the keys that it lacks.
@@ -30,7 +30,8 @@ pub struct Keys {
 }
 
 /// The program, and how it is launched.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(super) struct KernelKeys {
     /// A file of OpenCL C.
@@ -71,7 +72,8 @@ pub(super) struct KernelKeys {
 }
 
 /// One launch. Its keys mean what they do in `[kernel]`.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(super) struct LaunchKeys {
     pub entry: Option<String>,
@@ -97,7 +99,8 @@ impl ArgumentKeys {
 }
 
 /// How an input reaches the kernel.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Pass {
     #[default]
@@ -107,7 +110,8 @@ pub(super) enum Pass {
 }
 
 /// The tensor's shape is depth, height and width, as far as the image has them, and last the channels.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(super) struct ImageKeys {
     pub channels: Channels,
     /// How a channel is stored.

@@ -1,7 +1,6 @@
 //! The keys of a `network` case.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::device::network::Quantisation;
@@ -9,8 +8,9 @@ use crate::keys::{Mistake, OneOrMany};
 use crate::tensor::{Digest, ElementType};
 use crate::workload::{InputKeys, tensor_keys};
 
-#[derive(Deserialize, JsonSchema)]
-#[schemars(rename = "NetworkCase")]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", schemars(rename = "NetworkCase"))]
 pub struct Keys {
     #[serde(default)]
     pub(super) network: NetworkKeys,
@@ -27,11 +27,12 @@ pub struct Keys {
     pub(super) outputs: IndexMap<String, ResultKeys>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(super) struct NetworkKeys {
     /// A network binary graph, or a list with one for each chip.
-    #[schemars(with = "Option<serde_json::Value>", extend("type" = ["string", "array"], "items" = { "type": "string" }))]
+    #[cfg_attr(feature = "cli", schemars(with = "Option<serde_json::Value>", extend("type" = ["string", "array"], "items" = { "type": "string" })))]
     pub nbg: Option<OneOrMany<String>>,
     pub load: Load,
     /// How many times the loaded network runs, and is checked; at least 2.
@@ -39,7 +40,8 @@ pub(super) struct NetworkKeys {
 }
 
 /// How the binary graph reaches the driver.
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Load {
     #[default]
@@ -48,7 +50,8 @@ pub(super) enum Load {
 }
 
 /// How integers stand for real numbers. An empty table means that they stand for themselves.
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(super) struct QuantisationKeys {
     /// Affine: real = (raw - zero_point) * scale.
@@ -128,7 +131,8 @@ impl ResultKeys {
 }
 
 /// Images are `[batch, channel, height, width]`, and each pair is height, then width.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(super) struct LayerKeys {
     pub kind: Kind,
     /// Inputs, constants and earlier layers, by name.
@@ -148,7 +152,8 @@ pub(super) struct LayerKeys {
     pub pad: Option<[usize; 4]>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Kind {
     Add,

@@ -5,7 +5,6 @@ mod field;
 mod words;
 
 use field::Field;
-use schemars::JsonSchema;
 use serde::Deserialize;
 use words::{Pattern, Words};
 
@@ -20,7 +19,8 @@ const SOURCE: &str = include_str!("../../../../kernels/soak/pattern.cl");
 /// Sizes are whole tiles of the product's rows.
 pub const GRAIN: u64 = 64 << 10;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// What each word holds.
     pattern: Pattern,
@@ -33,7 +33,8 @@ pub struct Keys {
     plant: Option<Plant>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 struct Plant {
     /// Of a 32-bit word, in bytes from the start of the filled memory.
     offset: u64,

@@ -1,7 +1,6 @@
 //! What each word should hold. `kernels/soak/pattern.cl` computes the same on the device.
 
 use multiversion::multiversion;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The words in a row, and the rows in a block.
@@ -12,7 +11,8 @@ const STEPS: u32 = 16;
 const DEPTH: usize = 16;
 
 /// The kernel knows these by their numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Pattern {
     /// A different word at each address.

@@ -1,12 +1,12 @@
 //! The keys of a `storage` case.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::device::storage::Submission;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// Files by name. They are made in the scratch folder, and removed afterwards.
     pub(super) files: IndexMap<String, FileKeys>,
@@ -18,7 +18,8 @@ pub struct Keys {
     pub(super) path: Option<Demand>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Demand {
     /// DMA between the storage and the device.
@@ -27,7 +28,8 @@ pub enum Demand {
     Compatibility,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct FileKeys {
     /// Random bytes that it starts with. By default it is new and empty.
@@ -40,7 +42,8 @@ pub struct FileKeys {
     pub register_twice: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct BufferKeys {
     /// In bytes.
     pub size: usize,
@@ -52,7 +55,8 @@ pub struct BufferKeys {
     pub register_twice: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct TransferKeys {
     /// The file to read into the buffer.
     pub read: Option<String>,

@@ -113,8 +113,8 @@ impl Plan {
                 let idle = taken.is_empty() && matches!(outcome, Ok((0, _)));
                 routes.extend(if taken.is_empty() && !idle { vec!["unknown"] } else { taken });
                 let (moved, took) = outcome?;
-                bytes = bytes + moved;
-                time = time + took;
+                bytes += moved;
+                time += took;
             }
             attempt.work.bytes = Some(bytes as f64);
             attempt.record_time(round, time);

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::code::Code;
@@ -18,7 +17,8 @@ use crate::text::suggest;
 
 const MAX_SAMPLES: u64 = 1 << 36;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
     /// The reference, by its OpenCL C name: `sin`, `divide`, `convert_int_sat_rte`, `vstore_half_rtz`.
     function: String,
@@ -42,14 +42,16 @@ pub struct Keys {
     cuda: Option<ApiKeys>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Hashing {
     Device,
     Host,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 struct ApiKeys {
     /// The bound: from the true result on OpenCL, from the rounded one on CUDA. 0 or none: the bits must match.
     ulp: Option<f64>,

@@ -4,7 +4,8 @@
 macro_rules! tensor_keys {
     ($(#[$about:meta])* $name:ident { $($more:tt)* }) => {
         $(#[$about])*
-        #[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+        #[derive(Clone, Default, serde::Deserialize)]
+        #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
         #[serde(default)]
         pub struct $name {
             /// The element type. A .npy file gives its own.

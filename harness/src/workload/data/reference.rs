@@ -1,7 +1,6 @@
 //! Named host references: expected values that are computed from the inputs.
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Data;
@@ -12,7 +11,8 @@ use crate::tensor::{ElementType, FloatFormat, Tensor};
 use crate::text::suggest;
 
 /// A function that the host applies to inputs.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct ReferenceKeys {
     /// Such as `add`, `sin`, `sum` or `transpose`.
     name: String,

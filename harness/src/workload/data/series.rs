@@ -1,13 +1,13 @@
 //! The keys of ramps and random elements.
 
-use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::recipe::Recipe;
 use crate::tensor::{ElementType, Random, Scalar};
 
 /// `start + step * index`. Integers wrap.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct RampKeys {
     /// 0 by default.
     start: Option<Scalar>,
@@ -16,7 +16,8 @@ pub struct RampKeys {
 }
 
 /// Uniform random elements, the same on every machine and in every release.
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct RandomKeys {
     seed: u64,
     /// By default an integer type's lowest value, and -1 for floating point.
