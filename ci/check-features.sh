@@ -46,4 +46,4 @@ for library in cuda nvrtc; do ar rc "lib/lib$library.a"; done
 export CARGO_TARGET_DIR=$project/target LIBRARY_PATH=$work/lib CUDA_HOME=$work
 cargo check --quiet --features cudarc/dynamic-loading
 cargo run --quiet --features cudarc/dynamic-linking | tee output
-grep -q 'one::opencl .*ignored.*not compiled in' output
+grep -q 'one::default::opencl .*ignored.*not compiled in' output
