@@ -40,7 +40,11 @@ impl Kind {
     const fn of<K: OperationKeys + JsonSchema>(name: &'static str) -> Self {
         let read: Read = |body, point, header_keys, files| {
             keys::read::<K>(body, point, header_keys)?.check(files).map_err(|mistakes| {
-                mistakes.0.into_iter().map(|mistake| mistake.clone().at(&body.span_of(&mistake.key))).collect()
+                let locate = |mistake: keys::Mistake| {
+                    let span = body.span_of(&mistake.key);
+                    mistake.at(&span)
+                };
+                mistakes.0.into_iter().map(locate).collect()
             })
         };
         Self {

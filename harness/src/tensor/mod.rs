@@ -69,10 +69,14 @@ impl Tensor {
     }
 }
 
+/// Where the element at a row-major `index` lies along one axis.
+pub fn coordinate(shape: &[usize], index: usize, axis: usize) -> usize {
+    index / shape[axis + 1..].iter().product::<usize>() % shape[axis]
+}
+
 /// The place of element `index` as a case would write it: `[2, 17]`.
 pub fn coordinates(shape: &[usize], index: usize) -> String {
-    let along = |axis: usize| index / shape[axis + 1..].iter().product::<usize>() % shape[axis];
-    format!("{:?}", (0..shape.len()).map(along).collect::<Vec<_>>())
+    format!("{:?}", (0..shape.len()).map(|axis| coordinate(shape, index, axis)).collect::<Vec<_>>())
 }
 
 /// The size of a tensor, or why there cannot be one of that shape.

@@ -82,6 +82,7 @@ fn planted_faults_fail(sandbox: &mut Sandbox) {
     ran.expect("m=4,kernel=changes_a", Status::Fail, "a: this input was changed");
     ran.expect("m=3,kernel=square_only", Status::Pass, "");
     let test = ran.expect("m=4,kernel=square_only", Status::Fail, "3 of 12 elements differ");
+    assert_eq!(test.evidence.timing.as_ref().unwrap().samples.len(), 4, "a wrong round does not end a timed test");
     assert!(test.evidence.files.iter().any(|file| file.ends_with("c.difference.png")));
     let account = test.message.as_deref().unwrap().lines().take_while(|line| !line.starts_with("repeat:"));
     snapshot("gemm_square_only", &account.collect::<Vec<_>>().join("\n"));

@@ -131,6 +131,7 @@ fn planted_faults_fail(_: &mut Sandbox) {
         (Planted::ReversedSignature, "relu", "", "[10, 7, 3, 1]"),
         (Planted::SwappedOutputs, "layout", "", "difference: "),
         (Planted::IgnoredStrides, "layout", "rank=6", "a: this input was changed"),
+        (Planted::OverwrittenInput, "relu", "", "changed in 1 of "),
         (Planted::OverwrittenInput, "relu", "", "bytes\n  byte 0: expected"),
         (Planted::Stops(0), "", "", "never written"),
         (Planted::Stops(3), "chain", "", "first in round 4"),

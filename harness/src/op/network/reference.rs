@@ -54,7 +54,7 @@ impl Operand<'_> {
 
 fn element(kind: LayerKind, operands: &[Operand], shape: &[usize], index: usize) -> f64 {
     let x = &operands[0];
-    let pixel = || [0, 1, 2, 3].map(|axis| index / shape[axis + 1..].iter().product::<usize>() % shape[axis]);
+    let pixel = || [0, 1, 2, 3].map(|axis| crate::tensor::coordinate(shape, index, axis));
     let filter = |output: usize, taps: &mut dyn Iterator<Item = Option<f64>>| {
         let products = taps.zip(operands[1].row(output)).map(|(tap, weight)| tap.unwrap_or(0.0) * weight);
         products.sum::<f64>() + operands[2].data[output]

@@ -119,7 +119,8 @@ fn a_short_write_reported_as_whole_fails() {
     fails_with(ROUND_TRIP, "`copy` has 8999 bytes, and should have 9000", |host, request, n| {
         short(host, request, n == 1)
     });
-    fails_with(ROUND_TRIP, "1 of 9000 bytes differ; the poison", |host, request, n| short(host, request, n == 2));
+    let words = "1 of 9000 bytes differ; the poison is still in 1\n";
+    fails_with(ROUND_TRIP, words, |host, request, n| short(host, request, n == 2));
 }
 
 #[test]

@@ -84,7 +84,7 @@ pub(super) fn formula(text: &str, element: ElementType, shape: &[usize], index: 
     const AXES: [[&str; 2]; 6] = [["i0", "n0"], ["i1", "n1"], ["i2", "n2"], ["i3", "n3"], ["i4", "n4"], ["i5", "n5"]];
     let mut values = vec![("i", Value::Integer(index as i128))];
     for (axis, ([coordinate, extent], size)) in AXES.into_iter().zip(shape).enumerate() {
-        let place = index / shape[axis + 1..].iter().product::<usize>() % size;
+        let place = crate::tensor::coordinate(shape, index, axis);
         values.extend([(coordinate, Value::Integer(place as i128)), (extent, Value::Integer(*size as i128))]);
     }
     let names: Vec<_> = values.iter().map(|(name, value)| (*name, value)).collect();
