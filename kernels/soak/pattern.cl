@@ -17,9 +17,7 @@ FUNCTION uint block_key(uint block, uint seed_low, uint seed_high) {
 
 FUNCTION float from_one_to_two(uint bits) { return as_float((bits & 0x7fffffu) | 0x3f800000u); }
 
-KERNEL void words(GLOBAL uint *out, uint first_block, uint seed_low, uint seed_high, uint inversion, uint pattern) {
-  const uint at = (uint)get_global_id(0), index = at & 0xfffffu;
-  const uint key = block_key(first_block + (at >> 20), seed_low, seed_high);
+FUNCTION uint word_at(uint pattern, uint block, uint key, uint index) {
   uint word = scramble(key + index);
   if (pattern == 1) word = 1u << ((key + index) & 31);
   if (pattern == 2) word = key;
@@ -31,7 +29,15 @@ KERNEL void words(GLOBAL uint *out, uint first_block, uint seed_low, uint seed_h
       const float x = from_one_to_two(word), y = from_one_to_two(word >> 9);
       word = word * 129u ^ as_uint(from_one_to_two(as_uint(x * y)) + x);
     }
-  out[at] = word ^ inversion;
+  if (pattern == 6) word = (block << 20 | index) ^ (block >> 12) * 0x9e3779b9u;
+  if (pattern == 7) word = 0x55555555u << (index >> key % 20 & 1);
+  if (pattern == 8) word = index % 20 == key % 20 ? key : ~key;
+  return word;
+}
+
+KERNEL void words(GLOBAL uint *out, uint first_block, uint seed_low, uint seed_high, uint inversion, uint pattern) {
+  const uint at = (uint)get_global_id(0), block = first_block + (at >> 20);
+  out[at] = word_at(pattern, block, block_key(block, seed_low, seed_high), at & 0xfffffu) ^ inversion;
 }
 
 FUNCTION float factor(uint key, uint index) { return (float)((int)scramble(key + index) >> 24); }

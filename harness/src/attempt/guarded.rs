@@ -92,6 +92,21 @@ impl<'a> Guarded<'a> {
         Ok(Self { memory, view, whole, guards })
     }
 
+    /// A buffer that holds `bytes`.
+    pub fn holding(memory: &'a dyn Memory, attempt: &Attempt, name: &str, bytes: &[u8]) -> Result<Self, Fault> {
+        let mut buffer = Self::new(memory, attempt, name, bytes.len())?;
+        buffer.write(bytes).map(|()| buffer)
+    }
+
+    /// Some of its 32-bit words, by their indices.
+    pub fn words(&self, indices: Range<usize>) -> Result<Vec<u32>, Fault> {
+        let mut words = vec![u32::MAX; indices.len()];
+        if !words.is_empty() {
+            self.memory.read(self.buffer(), 4 * indices.start, bytemuck::cast_slice_mut(&mut words))?;
+        }
+        Ok(words)
+    }
+
     /// For a buffer whose data is read by other means.
     pub fn check_guards(&self) -> Result<(), Fault> {
         let mut image = vec![0; self.guards.size];

@@ -105,6 +105,12 @@ impl Mismatches {
     }
 }
 
+/// `bit 19 flipped`
+pub fn flipped_bits(flipped: u64) -> String {
+    let bits: Vec<_> = (0..64).filter(|bit| flipped >> bit & 1 == 1).map(|bit| bit.to_string()).collect();
+    format!("{} {} flipped", if bits.len() == 1 { "bit" } else { "bits" }, bits.join(" "))
+}
+
 /// The places where two runs of bytes differ. Equal stretches are passed over quickly.
 pub fn differing<'a>(expected: &'a [u8], actual: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
     const STRETCH: usize = 4096;

@@ -1,6 +1,6 @@
 //! Lets `repro` learn what a test checks, so that a program of its own can check the same.
 
-use super::{Allowed, Attempt, Freedom, Guards};
+use super::{Allowed, Attempt, Fault, Freedom, Guards};
 
 /// While an attempt has one, no output fails, so that the operation goes through all its rounds.
 pub trait Observer: Sync {
@@ -18,6 +18,11 @@ pub trait Observer: Sync {
 }
 
 impl Attempt<'_> {
+    /// For an operation whose next call depends on what the device has just returned.
+    pub fn refuse_observer(&self) -> Result<(), Fault> {
+        self.observer.map_or(Ok(()), |_| Err(Fault::Error("it is checked on the device".into())))
+    }
+
     /// See [`Observer::values`]. It costs nothing unless there is an observer.
     pub fn allow(&self, output: &str, make: impl Fn() -> Vec<Allowed>) {
         self.observer.inspect(|observer| observer.values(output, &make));

@@ -48,6 +48,13 @@ pub struct Round {
     pub is_last: bool,
 }
 
+impl Round {
+    /// For an operation that does not know beforehand which round is its last.
+    pub fn new(number: usize, timed: bool) -> Self {
+        Self { number, poison: POISONS[number % 2], timed, is_last: false }
+    }
+}
+
 /// What one round does, for rates and tables.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
@@ -124,12 +131,7 @@ impl<'a> Attempt<'a> {
     pub fn rounds_at_least(&self, least: usize) -> Vec<Round> {
         let repeats = self.timing.map_or(0, |timing| timing.repeats());
         let count = least.max(repeats + self.timing.map_or(0, |timing| timing.warmups()));
-        let round = |number| Round {
-            number,
-            poison: POISONS[number % 2],
-            timed: number >= count - repeats,
-            is_last: number + 1 == count,
-        };
+        let round = |number| Round { is_last: number + 1 == count, ..Round::new(number, number >= count - repeats) };
         (0..count).map(round).collect()
     }
 

@@ -82,7 +82,7 @@ pub static CUDA: Backend = Backend {
         name: "cuda",
         title: "CUDA",
         languages: &[Language::CudaCpp, Language::Ptx],
-        services: &[Buffers, Cublas, Cufile, Decoder],
+        services: &[Buffers, Cublas, CublasLt, Cufile, Decoder],
     },
     variables: &["CUDA_", "NVIDIA_", "CUBLAS", "CUFILE_"],
     environments: one_environment,

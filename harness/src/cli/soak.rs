@@ -13,11 +13,11 @@ use super::selection::{RunFlags, SelectionFlags};
 use crate::device::Nature;
 use crate::keys::{Value, evaluate};
 use crate::op::pattern::GRAIN;
-use crate::report::summary;
+use crate::report::{load, summary};
 use crate::results::journal::Event;
 use crate::results::{Run, Standing, Test, Tier, name};
 use crate::run::{Job, Options, Plan, Session, interrupt};
-use crate::text::{count, say, shell_word, warn};
+use crate::text::{count, indent, say, shell_word, warn};
 
 const BUNDLED_CASES: &str = "soak/";
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(30);
@@ -152,7 +152,7 @@ impl Watcher {
     }
 }
 
-/// A line for each device.
+/// A line for each device, and below it how hard it was worked.
 fn totals(run: &Run) -> String {
     let mut devices = BTreeMap::<_, Vec<_>>::new();
     run.tests.iter().for_each(|test| devices.entry(&test.device).or_default().push(test));
@@ -162,7 +162,10 @@ fn totals(run: &Run) -> String {
         let statuses: Vec<_> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
         let short = tests.iter().filter_map(|test| test.evidence.unallocated_bytes).max().map(HumanBytes);
         let short = short.map_or(String::new(), |bytes| format!("; up to {bytes} could not be allocated"));
-        format!("{device}: {} verified; {}{short}", HumanBytes(bytes), statuses.join(", "))
+        let details = indent(&load::text(&tests), "  ");
+        format!("{device}: {} verified; {}{short}\n{details}", HumanBytes(bytes), statuses.join(", "))
+            .trim_end()
+            .to_string()
     };
     devices.into_iter().map(line).collect::<Vec<_>>().join("\n")
 }

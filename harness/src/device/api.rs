@@ -58,6 +58,7 @@ pub enum Service {
     /// Colour conversion that takes no kernel.
     Converter,
     Cublas,
+    CublasLt,
     Clblast,
     /// The matrixmultiply crate.
     HostGemm,

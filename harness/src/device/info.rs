@@ -92,10 +92,12 @@ impl DeviceInfo {
     }
 }
 
-const CAPABILITIES: [&str; 22] = [
+const CAPABILITIES: [&str; 25] = [
     "fp16",
     "bf16",
     "tf32",
+    "fp8",
+    "wgmma",
     "fp64",
     "int64",
     "fp16_denormals",
@@ -108,6 +110,7 @@ const CAPABILITIES: [&str; 22] = [
     "kernels",
     "nvrtc",
     "cublas",
+    "cublaslt",
     "clblast",
     "cufile",
     "direct",

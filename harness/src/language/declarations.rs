@@ -63,6 +63,10 @@ fn name_and_list<'a>(rest: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
     Some((before[..open].last()?, &before[open + 1..]))
 }
 
+/// The types that CUDA's headers add, by the ends of their names.
+const NARROW_FLOATS: [(&str, ElementType); 3] =
+    [("nv_bfloat16", ElementType::Bf16), ("nv_fp8_e4m3", ElementType::E4m3), ("nv_fp8_e5m2", ElementType::E5m2)];
+
 fn pieces<'a>(list: &'a [&'a str]) -> Vec<&'a [&'a str]> {
     let mut depth = 0;
     list.split(|token| {
@@ -80,16 +84,13 @@ fn parameter((place, piece): (usize, &[&str])) -> Parameter {
     let name = if words.len() > 1 { words.pop() } else { None };
     let joined = words.join("_");
     let alias = ALIASES.split_whitespace().find_map(|pair| pair.strip_prefix(&joined)?.strip_prefix('='));
+    let narrow = NARROW_FLOATS.into_iter().find(|(name, _)| joined.ends_with(name));
     let pointee = piece.split(|token| *token == "*").next().unwrap_or_default();
     let has = |wanted: &[&str]| pointee.iter().any(|token| wanted.contains(&token.trim_start_matches('_')));
     Parameter {
         name: name.map_or_else(|| format!("arg{place}"), String::from),
         type_name: words.join(" "),
-        number: if joined.ends_with("nv_bfloat16") {
-            Some((ElementType::Bf16, 1))
-        } else {
-            number_type(alias.unwrap_or(&joined))
-        },
+        number: narrow.map(|(_, element)| (element, 1)).or_else(|| number_type(alias.unwrap_or(&joined))),
         is_pointer: piece.contains(&"*") || piece.contains(&"["),
         is_local: has(&["local", "LOCAL"]),
         is_read_only: has(&["const", "constant", "read_only"]),

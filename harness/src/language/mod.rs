@@ -9,6 +9,7 @@ mod cuda;
 #[cfg(feature = "cli")]
 pub mod declarations;
 pub mod directives;
+pub mod mma;
 pub mod opencl;
 pub mod parameters;
 pub mod spirv;

@@ -10,11 +10,13 @@ pub mod decode;
 pub mod gemm;
 pub mod generate;
 pub mod kernel;
+pub mod mma;
 pub mod network;
 mod operation;
 pub mod pattern;
 mod registry;
 pub mod storage;
+pub mod stress;
 pub mod sweep;
 
 pub use operation::{Operation, OperationKeys};

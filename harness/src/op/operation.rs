@@ -36,7 +36,7 @@ pub trait Operation: Send + Sync {
         Vec::new()
     }
 
-    /// How long the user's own code may take on the host. It is added to the test's time limit.
+    /// How long the user's own code may take on the host, or the case asks to go on. It is added to the time limit.
     fn host_time(&self, _is_blessing: bool) -> Duration {
         Duration::ZERO
     }

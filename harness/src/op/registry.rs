@@ -8,11 +8,12 @@ use std::any::Any as JsonSchema;
 use schemars::JsonSchema;
 
 use super::{
-    Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, network, pattern, storage, sweep,
+    Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, mma, network, pattern, storage,
+    stress, sweep,
 };
 use crate::keys::{self, Files, Located, Node, Point};
 
-pub const KINDS: [Kind; 11] = [
+pub const KINDS: [Kind; 13] = [
     Kind::of::<kernel::Keys>("kernel"),
     Kind::of::<copy::Keys>("copy"),
     Kind::of::<convert::Keys>("convert"),
@@ -24,6 +25,8 @@ pub const KINDS: [Kind; 11] = [
     Kind::of::<generate::Keys>("generate"),
     Kind::of::<sweep::Keys>("sweep"),
     Kind::of::<pattern::Keys>("pattern"),
+    Kind::of::<mma::Keys>("mma"),
+    Kind::of::<stress::Keys>("stress"),
 ];
 
 /// Reads a case's keys at one point of its matrix. The list names the keys that every case has, for suggestions.

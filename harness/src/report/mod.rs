@@ -8,9 +8,13 @@ pub mod junit;
 #[cfg(feature = "cli")]
 pub mod causes;
 #[cfg(feature = "cli")]
+mod coverage;
+#[cfg(feature = "cli")]
 pub mod html;
 #[cfg(feature = "cli")]
 pub mod json;
+#[cfg(feature = "cli")]
+pub mod load;
 #[cfg(feature = "cli")]
 pub mod markdown;
 #[cfg(feature = "cli")]

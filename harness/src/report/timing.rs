@@ -31,8 +31,7 @@ impl<'a> Timed<'a> {
     }
 
     fn figure(&self) -> (f64, &'static str) {
-        let rate = self.timing.gflops.map(|rate| (rate, "GFLOP/s")).or(self.timing.gbps.map(|rate| (rate, "GB/s")));
-        rate.unwrap_or_else(|| (self.timing.median().unwrap_or(0.0) * 1e3, "ms"))
+        figure(self.timing)
     }
 
     /// The speed of a wrong answer is never shown without its status.
@@ -44,6 +43,12 @@ impl<'a> Timed<'a> {
             status => format!("{figure:.decimals$} ({status})"),
         }
     }
+}
+
+/// The rate if there is one, and else the time, with its unit.
+pub(super) fn figure(timing: &Timing) -> (f64, &'static str) {
+    let rate = timing.gflops.map(|rate| (rate, "GFLOP/s")).or(timing.gbps.map(|rate| (rate, "GB/s")));
+    rate.unwrap_or_else(|| (timing.median().unwrap_or(0.0) * 1e3, "ms"))
 }
 
 /// Empty if no test was timed.
@@ -82,7 +87,7 @@ fn rows(title: &str, columns: &[&str], tests: &[Timed]) -> Vec<Vec<String>> {
     rows
 }
 
-fn aligned(rows: &[Vec<String>]) -> String {
+pub(super) fn aligned(rows: &[Vec<String>]) -> String {
     let one_line = |cell: &String| printable(cell).replace(['\n', '\t'], " ");
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(one_line).collect()).collect();
     let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);

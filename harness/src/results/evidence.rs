@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Sweep;
+use super::{Reading, Sweep, Units};
 use crate::tensor::Digests;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,12 @@ pub struct Evidence {
     pub timing: Option<Box<Timing>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sweep: Option<Box<Sweep>>,
+    /// What each of the device's units verified, where the device names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub units: Option<Box<Units>>,
+    /// In a soak, the device's state while the test ran.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readings: Vec<Reading>,
     /// What a failure left behind, relative to the run's folder. Pictures end in `expected.png`,
     /// `actual.png` and `difference.png`.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -5,6 +5,7 @@
 mod evidence;
 mod file;
 pub mod journal;
+mod load;
 pub mod name;
 mod places;
 pub mod selector;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use evidence::{Evidence, Timing};
+pub use load::{Reading, Unit, UnitKind, Units};
 pub use places::Places;
 use serde::{Deserialize, Serialize};
 pub use signature::{Kind, Signature, Worsening};

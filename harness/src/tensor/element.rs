@@ -67,23 +67,9 @@ element_types! {
     Bf16: "bf16", 16, Float(FloatFormat { exponent_bits: 8, fraction_bits: 7, has_infinity: true });
     F32: "f32", 32, Float(FloatFormat { exponent_bits: 8, fraction_bits: 23, has_infinity: true });
     F64: "f64", 64, Float(FloatFormat { exponent_bits: 11, fraction_bits: 52, has_infinity: true });
+    E4m3: "e4m3", 8, Float(FloatFormat { exponent_bits: 4, fraction_bits: 3, has_infinity: false });
+    E5m2: "e5m2", 8, Float(FloatFormat { exponent_bits: 5, fraction_bits: 2, has_infinity: true });
 }
-
-/// The pattern for every integer type. With it, a match over the floating-point types needs no catch-all arm,
-/// and so stops compiling when a type is added.
-macro_rules! any_integer {
-    () => {
-        ElementType::I8
-            | ElementType::I16
-            | ElementType::I32
-            | ElementType::I64
-            | ElementType::U8
-            | ElementType::U16
-            | ElementType::U32
-            | ElementType::U64
-    };
-}
-pub(crate) use any_integer;
 
 impl ElementType {
     /// The type that cases call `name`, such as `u8` or `f32`.
@@ -128,6 +114,10 @@ impl ElementType {
     #[inline]
     pub fn is_float(self) -> bool {
         self.format().is_some()
+    }
+
+    pub fn is_fp8(self) -> bool {
+        self.is_float() && self.size() == 1
     }
 
     /// Whether the type has negative values, as every floating-point type does.

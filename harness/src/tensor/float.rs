@@ -261,8 +261,8 @@ mod tests {
 
     use super::*;
 
-    const E5M2: FloatFormat = FloatFormat { exponent_bits: 5, fraction_bits: 2, has_infinity: true };
-    const E4M3: FloatFormat = FloatFormat { exponent_bits: 4, fraction_bits: 3, has_infinity: false };
+    const E5M2: FloatFormat = ElementType::E5m2.format().unwrap();
+    const E4M3: FloatFormat = ElementType::E4m3.format().unwrap();
 
     fn in_each_direction(format: FloatFormat, x: f64) -> [u64; 4] {
         Rounding::ALL.map(|mode| format.encode(format.round(x, mode)))

@@ -11,7 +11,6 @@ pub mod npz;
 mod scalar;
 
 pub use digest::{Digest, Digests, sha256};
-pub(crate) use element::any_integer;
 pub use element::{ElementKind, ElementType};
 pub use float::{FloatFormat, Rounding, exponent, power_of_two};
 pub use generate::{Random, RandomStream, mix, random_bytes, special_values};

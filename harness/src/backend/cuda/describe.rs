@@ -15,7 +15,7 @@ const ARCHITECTURES: [usize; 24] =
     [30, 35, 37, 50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121];
 
 /// Each capability with the first architecture that has it.
-const CAPABILITIES: [(&str, usize); 11] = [
+const CAPABILITIES: [(&str, usize); 12] = [
     ("kernels", 0),
     ("fp64", 0),
     ("int64", 0),
@@ -27,6 +27,7 @@ const CAPABILITIES: [(&str, usize); 11] = [
     ("fp16_denormals", 53),
     ("bf16", 80),
     ("tf32", 80),
+    ("fp8", 89),
 ];
 
 /// What cuMemAlloc promises, and so what kernels may assume of a buffer.
@@ -87,6 +88,8 @@ pub fn describe(context: &Context) -> Result<DeviceInfo> {
         limits: limits(context)?,
         ..DeviceInfo::default()
     };
+    // No later architecture has these instructions.
+    info.capabilities.extend((architecture == 90).then(|| "wgmma".into()));
     record_library(&mut info, "nvrtc", context.nvrtc().map(|nvrtc| Some(nvrtc.version.clone())));
     Ok(info)
 }

@@ -47,6 +47,7 @@ functions! {
         nvmlDeviceGetEccMode | nvmlDeviceGetMigMode: fn(Opaque, *mut c_uint, *mut c_uint) -> Status;
         nvmlDeviceGetClockInfo | nvmlDeviceGetTemperature: fn(Opaque, c_uint, *mut c_uint) -> Status;
         nvmlDeviceGetTotalEccErrors: fn(Opaque, c_uint, c_uint, *mut u64) -> Status;
+        nvmlDeviceGetPowerUsage: fn(Opaque, *mut c_uint) -> Status;
         nvmlDeviceGetPcieReplayCounter: fn(Opaque, *mut c_uint) -> Status;
         nvmlDeviceGetCurrentClocksThrottleReasons: fn(Opaque, *mut u64) -> Status;
         nvmlDeviceGetFieldValues: fn(Opaque, c_int, *mut Field) -> Status;

@@ -1,6 +1,7 @@
 //! NVIDIA's management library: firmware versions, clocks and health. It changes no setting.
 
 mod abi;
+mod trace;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::LazyLock;
 
 use abi::{Nvml, check};
+pub use trace::trace;
 pub use watch::Watch;
 
 use super::library::{Library, Opaque, call};

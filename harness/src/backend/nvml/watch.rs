@@ -119,7 +119,7 @@ fn field((nvml, card): Card, id: u32) -> Option<u64> {
     }
 }
 
-fn throttle_reasons(bits: u64) -> Vec<String> {
+pub(super) fn throttle_reasons(bits: u64) -> Vec<String> {
     (0..).zip(THROTTLE_REASONS).filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, name)| name.into()).collect()
 }
 

@@ -43,7 +43,8 @@ impl<'a> VxTensor<'a> {
         let params = TensorParams {
             rank: narrow(dims.len())?,
             dims: dims.as_ptr(),
-            data_type: type_code(port.element),
+            data_type: type_code(port.element)
+                .ok_or_else(|| Error::Unsupported(format!("OpenVX has no tensors of {}", port.element)))?,
             quant_format,
             quant,
             later_fields: [0; 72],
@@ -99,7 +100,7 @@ pub unsafe fn describe(ask: Query, meta: Handle) -> Result<Port> {
         let dims =
             dims.get(..rank).ok_or_else(|| Error::Refused(format!("the driver reports a tensor of rank {rank}")))?;
         let code: Enum = query(ask, meta, ffi::TENSOR_DATA_TYPE)?;
-        let element = ElementType::ALL.into_iter().find(|element| type_code(*element) == code);
+        let element = ElementType::ALL.into_iter().find(|element| type_code(*element) == Some(code));
         let element =
             element.ok_or_else(|| Error::Refused(format!("the driver reports elements of type {code:#x}")))?;
         let quantisation = match query(ask, meta, ffi::TENSOR_QUANT_FORMAT)? {
@@ -121,8 +122,8 @@ pub fn narrow(size: usize) -> Result<u32> {
     size.try_into().map_err(|_| Error::Refused(format!("{size} does not fit the driver's 32-bit sizes")))
 }
 
-fn type_code(element: ElementType) -> Enum {
-    match element {
+fn type_code(element: ElementType) -> Option<Enum> {
+    Some(match element {
         ElementType::I8 => 2,
         ElementType::U8 => 3,
         ElementType::I16 => 4,
@@ -135,5 +136,6 @@ fn type_code(element: ElementType) -> Enum {
         ElementType::F64 => 11,
         ElementType::F16 => 15,
         ElementType::Bf16 => 0x81a,
-    }
+        ElementType::E4m3 | ElementType::E5m2 => return None,
+    })
 }

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::inputs::Inputs;
 use super::problem::Problem;
+use super::terms::Terms;
 
 type Sum = Wrapping<i128>;
 
@@ -28,24 +29,25 @@ pub struct Checksums {
 impl Checksums {
     pub fn new(problem: &Problem, inputs: &Inputs) -> Self {
         let random = RandomState::new();
-        let (of_line, of_position) = inputs.factors(problem);
         let weights: Vec<Sum> = (0..problem.c.width).map(|at| Wrapping(random.hash_one(at).into())).collect();
-        let steps = (0..problem.k).into_par_iter();
-        let folded: Vec<_> = steps.map(|step| dot(&weights, |position| of_position(position, step))).collect();
-        let checksum = |line: usize| {
-            let old = |position| {
-                let (row, column) = problem.c.orient(line, position);
-                inputs.c(row, column)
+        let of_member = |member: usize| {
+            let terms = Terms::new(problem, inputs, member);
+            let steps = (0..problem.terms()).into_par_iter();
+            let folded: Vec<_> =
+                steps.map(|step| dot(&weights, |position| terms.of_position(position, step))).collect();
+            let checksum = |line: usize| {
+                let old = |position| terms.of_old(line, position).map(|[beta, c]| beta * c).sum();
+                let kept = if problem.reads_c() { dot(&weights, old) } else { Wrapping(0) };
+                whole(terms.scale) * dot(&folded, |step| terms.of_line(line, step)) + kept
             };
-            let kept = if problem.beta == 0.0 { Wrapping(0) } else { whole(problem.beta) * dot(&weights, old) };
-            whole(problem.alpha) * dot(&folded, |step| of_line(line, step)) + kept
+            (0..problem.c.lines).into_par_iter().map(checksum).collect::<Vec<_>>()
         };
-        Self { expected: (0..problem.c.lines).into_par_iter().map(checksum).collect(), weights }
+        Self { expected: (0..problem.c.count).into_par_iter().flat_map_iter(of_member).collect(), weights }
     }
 
     /// The lines of a dense C that are certain to be wrong.
     pub fn wrong_lines(&self, problem: &Problem, bytes: &[u8]) -> Vec<usize> {
-        let element = problem.element;
+        let element = problem.c.element;
         let either_zero = problem.zero_has_either_sign();
         let is_wrong = |line: &usize| {
             let bytes = &bytes[line * problem.c.width * element.size()..];
@@ -60,7 +62,7 @@ impl Checksums {
             }
             sum != self.expected[*line]
         };
-        (0..problem.c.lines).into_par_iter().filter(is_wrong).collect()
+        (0..problem.c.all_lines()).into_par_iter().filter(is_wrong).collect()
     }
 }
 
@@ -78,21 +80,24 @@ mod tests {
     use crate::op::gemm::reference;
 
     proptest! {
-            #![proptest_config(crate::seeded())]
+        #![proptest_config(crate::seeded())]
 
-            #[test]
-            fn any_flipped_bit_is_traced_to_its_line(
-                m in 1usize..9, n in 1usize..70, k in 5usize..9, beta in -1..2, place: prop::sample::Index, bit in 0usize..64,
-                layout in prop::sample::select(&["row", "column"]),
-            ) {
-                let (problem, inputs) = example(&format!("type='f64'\ndata='wide'\nshape=[{m},{n},{k}]\nalpha=3\nbeta={beta}\nlayout='{layout}'"));
-                let expected = reference::lines(&problem, &inputs, &Vec::from_iter(0..problem.c.lines));
-                let mut bytes: Vec<_> = expected.iter().flat_map(|element| element.value.to_le_bytes()).collect();
-    let checksums = Checksums::new(&problem, &inputs);
-    let wrong = place.index(m * n);
-                prop_assert!(checksums.wrong_lines(&problem, &bytes).is_empty());
-                bytes[wrong * 8 + bit / 8] ^= 1 << (bit % 8);
-                prop_assert_eq!(checksums.wrong_lines(&problem, &bytes), [wrong / problem.c.width]);
-            }
+        #[test]
+        fn any_flipped_bit_is_traced_to_its_line(
+            m in 1usize..9, n in 1usize..70, k in 5usize..9, beta in -1..2, place: prop::sample::Index, bit in 0usize..64,
+            layout in prop::sample::select(&["row", "column"]), batch in 1..4, complex: bool,
+        ) {
+            let (problem, inputs) = example(&format!(
+                "type='f64'\ndata='wide'\nshape=[{m},{n},{k}]\nalpha=3\nbeta={beta}\nlayout='{layout}'\nbatch={batch}\ncomplex={complex}"
+            ));
+            let expected = reference::all_lines(&problem, &inputs);
+            let mut bytes: Vec<_> = expected.iter().flat_map(|element| element.value.to_le_bytes()).collect();
+            let checksums = Checksums::new(&problem, &inputs);
+            let wrong = place.index(expected.len());
+            prop_assume!(!(complex && bit == 63 && expected[wrong].value == 0.0), "such a zero may have either sign");
+            prop_assert!(checksums.wrong_lines(&problem, &bytes).is_empty());
+            bytes[wrong * 8 + bit / 8] ^= 1 << (bit % 8);
+            prop_assert_eq!(checksums.wrong_lines(&problem, &bytes), [wrong / problem.c.width]);
         }
+    }
 }

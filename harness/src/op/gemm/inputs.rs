@@ -6,7 +6,7 @@ use super::bound::precision;
 use super::problem::Problem;
 use crate::device::Arithmetic;
 use crate::keys::Mistake;
-use crate::tensor::mix;
+use crate::tensor::{ElementType, mix};
 
 const LARGEST_INTEGER: u64 = 15;
 
@@ -24,13 +24,22 @@ pub enum Data {
     Ones,
     /// Magnitudes from 1/8 to 1, judged by the forward error bound.
     Real,
+    /// The same, judged bit for bit by the model of the tensor cores. Only for cuBLASLt.
+    Modelled,
+}
+
+impl Data {
+    pub fn is_whole(self) -> bool {
+        !matches!(self, Self::Real | Self::Modelled)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Inputs {
     pub data: Data,
     seed: u64,
-    element: crate::tensor::ElementType,
+    /// Of A, B and C.
+    elements: [ElementType; 3],
     k: usize,
     /// Of a small integer.
     largest: u64,
@@ -46,30 +55,35 @@ const ENDS: usize = 2;
 impl Inputs {
     /// Whole numbers are as large as they can be with every partial sum exact, in any order.
     pub fn new(problem: &Problem, data: Data, seed: u64) -> Result<Self, Mistake> {
-        let &Problem { element, arithmetic, k, alpha, beta, .. } = problem;
-        let mut inputs = Self { data, seed, element, k, largest: 1, stride: 1, wide: (0, 1.0) };
-        if data == Data::Real {
+        let &Problem { arithmetic, k, alpha, beta, a, b, c, .. } = problem;
+        let elements = [a.element, b.element, c.element];
+        let mut inputs = Self { data, seed, elements, k, largest: 1, stride: 1, wide: (0, 1.0) };
+        if !data.is_whole() {
             return Ok(inputs);
         }
-        if let Some((key, _)) = [("alpha", alpha), ("beta", beta)].iter().find(|(_, value)| value.fract() != 0.0) {
+        let scalars =
+            [("alpha", alpha[0]), ("beta", beta[0]), ("alpha_imaginary", alpha[1]), ("beta_imaginary", beta[1])];
+        if let Some((key, _)) = scalars.iter().find(|(_, value)| value.fract() != 0.0) {
             return Err(Mistake::new(*key, format!("with whole numbers as data, {key} must be one too"))
                 .help("or write data = \"real\""));
         }
-        let scale = alpha.abs().max(1.0);
-        let sum_bits = precision(arithmetic.accumulator());
-        let room = 2f64.powi(precision(element).min(sum_bits - u32::from(data == Data::Wide)) as i32);
-        let fits = |terms: usize, largest: f64| (scale * terms as f64 * largest + beta.abs()) * largest <= room;
+        let [alpha, beta] = [alpha, beta].map(|[real, imaginary]| real.abs() + imaginary.abs());
+        // Gauss's way to multiply complex numbers passes through (a + b) (c + d) - a c - b d.
+        let scale = alpha.max(1.0) * if problem.is_complex() { 6.0 } else { 1.0 };
+        let sum_bits = precision(problem.sums());
+        let operand_bits = precision(a.element).min(precision(b.element));
+        let room = 2f64.powi(precision(c.element).min(sum_bits - u32::from(data == Data::Wide)) as i32);
+        let fits = |terms: usize, largest: f64| (scale * terms as f64 * largest + beta) * largest <= room;
         let inexact = || {
-            Mistake::new(
-                "data",
-                format!("with k = {k}, this alpha and this beta, {element} cannot hold the result exactly"),
-            )
-            .help("make them smaller, or choose other data")
+            let message =
+                format!("with k = {k}, this alpha and this beta, {} cannot hold the result exactly", c.element);
+            Mistake::new("data", message).help("make them smaller, or choose other data")
         };
-        match (1..=LARGEST_INTEGER).rfind(|largest| fits(k, *largest as f64)) {
+        let largest = if a.element.is_float() { LARGEST_INTEGER.min(1 << operand_bits) } else { a.element.largest() };
+        match (1..=largest).rfind(|largest| fits(k, *largest as f64)) {
             Some(largest) => inputs.largest = largest,
             None if data == Data::Ones || !fits(2 * ENDS + 1, 1.0) => return Err(inexact()),
-            None => inputs.stride = k.div_ceil(((room - beta.abs()) / scale) as usize - 2 * ENDS),
+            None => inputs.stride = k.div_ceil(((room - beta) / scale) as usize - 2 * ENDS),
         }
         if data == Data::Wide {
             if k <= 2 * ENDS {
@@ -78,7 +92,7 @@ impl Inputs {
             // The four large terms together take the half of the accumulator's range that is left.
             let term_bits = (sum_bits - 3).checked_sub(scale.log2().ceil() as u32).filter(|bits| *bits > 1);
             let term_bits = term_bits.ok_or_else(inexact)?;
-            let bits = term_bits.min(if arithmetic == Arithmetic::Tf32 { 11 } else { precision(element) });
+            let bits = term_bits.min(if arithmetic == Arithmetic::Tf32 { 11 } else { operand_bits });
             inputs.wide = (bits, 2f64.powi((term_bits - bits) as i32));
         }
         Ok(inputs)
@@ -86,6 +100,12 @@ impl Inputs {
 
     pub fn reseeded(&self, more: u64) -> Self {
         Self { seed: self.seed.wrapping_add(more), ..*self }
+    }
+
+    /// The real and the imaginary parts of one product in a batch.
+    pub fn parts(&self, member: usize) -> [Self; 2] {
+        // The tests of a soak have neighbouring seeds, so these keep far from those.
+        [0, 1].map(|part| self.reseeded((2 * member as u64 + part).wrapping_mul(0x2545_f491_4f6c_dd1d)))
     }
 
     #[inline]
@@ -104,16 +124,7 @@ impl Inputs {
 
     #[inline]
     pub fn c(&self, row: usize, column: usize) -> f64 {
-        self.ordinary(self.word(2, row, column))
-    }
-
-    /// The two factors of the terms of C's elements, by line of C and by position in the line.
-    pub fn factors(
-        &self,
-        problem: &Problem,
-    ) -> (impl Fn(usize, usize) -> f64 + Sync, impl Fn(usize, usize) -> f64 + Sync) {
-        let factor = move |of_a: bool| move |at, step| if of_a { self.a(at, step) } else { self.b(step, at) };
-        (factor(!problem.column_major()), factor(problem.column_major()))
+        self.ordinary(2, row, column)
     }
 
     #[inline]
@@ -125,7 +136,7 @@ impl Inputs {
     fn operand(&self, matrix: u64, line: usize, step: usize) -> f64 {
         let depth = step.min(self.k - 1 - step);
         if self.data != Data::Wide || depth >= ENDS {
-            return self.ordinary(self.word(matrix, line, step));
+            return self.ordinary(matrix, line, step);
         }
         // The outermost pair of terms is wide in A, and the next in B. A pair sums to 1, -1 or 0.
         let word = self.word(matrix, line, depth);
@@ -140,13 +151,15 @@ impl Inputs {
 
     /// Never zero, so that every term counts.
     #[inline]
-    fn ordinary(&self, word: u64) -> f64 {
+    fn ordinary(&self, matrix: u64, first: usize, second: usize) -> f64 {
+        let word = self.word(matrix, first, second);
         match self.data {
             Data::Ones => 1.0,
             Data::Integers | Data::Wide => signed(word, (1 + (((word >> 32) * self.largest) >> 32)) as i64 as f64),
-            Data::Real => {
+            Data::Real | Data::Modelled => {
+                let element = self.elements[matrix as usize];
                 let magnitude = 0.125 + 0.875 * (word >> 11) as f64 / (1u64 << 53) as f64;
-                self.element.to_f64(self.element.round(signed(word, magnitude)))
+                element.to_f64(element.round(signed(word, magnitude)))
             }
         }
     }
@@ -163,23 +176,41 @@ mod tests {
 
     use super::*;
     use crate::op::gemm::keys::example;
+    use crate::op::gemm::terms::Terms;
+
+    const KINDS: [&str; 11] = [
+        "'f16'",
+        "'f16'\narithmetic='f16'",
+        "'f16'\ntype_c='f32'",
+        "'bf16'",
+        "'f32'",
+        "'f32'\narithmetic='tf32'",
+        "'f32'\ncomplex=true\nalpha_imaginary=-3\nbeta_imaginary=2",
+        "'f64'",
+        "'e4m3'",
+        "'e4m3'\ntype_b='e5m2'\ntype_c='bf16'",
+        "'i8'",
+    ];
 
     proptest! {
         #![proptest_config(crate::seeded())]
 
         #[test]
         fn whole_numbers_are_exact_in_any_order(
-            kind in prop::sample::select(&["'f16'", "'f16'\narithmetic='f16'", "'bf16'", "'f32'", "'f32'\narithmetic='tf32'", "'f64'"]),
+            kind in prop::sample::select(&KINDS),
             data in prop::sample::select(&["integers", "wide"]),
             k in 5usize..3000, alpha in -9..9, beta in -9..9, row in 0usize..50, column in 0usize..50,
         ) {
+            prop_assume!(kind != "'i8'" || data != "wide");
             let (problem, inputs) = example(&format!("type={kind}\ndata='{data}'\nshape=[50,50,{k}]\nalpha={alpha}\nbeta={beta}"));
-            let holds = |value: f64| problem.element.to_f64(problem.element.round(value)) == value;
-            let pairs = || (0..k).map(|step| (inputs.a(row, step), inputs.b(step, column)));
-            prop_assert!(pairs().all(|(a, b)| holds(a) && holds(b)));
-            let terms = || pairs().map(|(a, b)| problem.alpha * a * b).chain([problem.beta * inputs.c(row, column)]);
-            prop_assert!(terms().map(f64::abs).sum::<f64>() <= 2f64.powi(precision(problem.arithmetic.accumulator()) as i32));
-            prop_assert!(holds(terms().sum()));
+            let holds = |element: ElementType, value: f64| element.to_f64(element.round(value)) == value;
+            prop_assert!((0..k).all(|step| holds(problem.a.element, inputs.a(row, step))));
+            prop_assert!((0..k).all(|step| holds(problem.b.element, inputs.b(step, column))));
+            let terms = Terms::new(&problem, &inputs, 0);
+            let product = |step| terms.scale * terms.of_line(row, step) * terms.of_position(column, step);
+            let all = || (0..problem.terms()).map(product).chain(terms.of_old(row, column).map(|[beta, c]| beta * c));
+            prop_assert!(all().map(f64::abs).sum::<f64>() <= 2f64.powi(precision(problem.sums()) as i32));
+            prop_assert!(holds(problem.c.element, all().sum()));
         }
     }
 }

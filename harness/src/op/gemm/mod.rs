@@ -4,24 +4,27 @@ mod bound;
 mod checksums;
 mod implementation;
 mod inputs;
-mod keys;
-
 mod judge;
+mod keys;
+mod model;
 mod overlay;
 mod problem;
 mod reference;
 mod storage;
+mod terms;
 mod tuning;
+mod types;
 
 pub use keys::Keys;
 
 use self::implementation::Implementation;
-use self::inputs::Inputs;
+use self::inputs::{Data, Inputs};
 use self::judge::Judge;
 use self::problem::Problem;
+use self::storage::{Place, Storage};
 use super::Operation;
 use crate::attempt::{Attempt, Fault, Guarded, Location, Output, Work};
-use crate::device::{Api, Device, Needs};
+use crate::device::{Api, Device, DeviceInfo, Needs};
 
 const LARGE_BYTES: usize = 256 << 20;
 
@@ -39,6 +42,14 @@ impl Operation for Gemm {
         Some(Needs { exclusive: self.is_large(), ..needs })
     }
 
+    fn needs_on(&self, api: &Api, device: &DeviceInfo) -> Option<Needs> {
+        let mut needs = self.needs(api)?;
+        if self.inputs.data == Data::Modelled && model::rule(&self.problem, device).is_none() {
+            needs.impossible.get_or_insert("needs a card whose tensor cores have a confirmed model".into());
+        }
+        Some(needs)
+    }
+
     fn timed_by_default(&self) -> bool {
         true
     }
@@ -47,9 +58,9 @@ impl Operation for Gemm {
         let problem = &self.problem;
         let memory = device.memory()?;
         let api = attempt.api;
-        let element = problem.element;
+        let element = problem.c.element;
         let inputs = self.inputs.reseeded(attempt.seed);
-        let path = self.implementation.name(api);
+        let path = self.implementation.name(api, problem);
         attempt.work = Work {
             flops: Some(2.0 * problem.steps()),
             bytes: None,
@@ -58,23 +69,21 @@ impl Operation for Gemm {
         };
         attempt.evidence.path = Some(path);
 
-        let a_bytes = problem.a.make(|row, step| inputs.a(row, step));
-        let b_bytes = problem.b.make(|step, column| inputs.b(step, column));
-        let c_bytes = (problem.beta != 0.0).then(|| problem.c.dense().make(|row, column| inputs.c(row, column)));
-        let mut a = Guarded::new(memory, attempt, "a", a_bytes.len())?;
-        let mut b = Guarded::new(memory, attempt, "b", b_bytes.len())?;
-        a.write(&a_bytes)?;
-        b.write(&b_bytes)?;
+        let a_bytes = make(problem.a, &inputs, Inputs::a);
+        let b_bytes = make(problem.b, &inputs, Inputs::b);
+        let c_bytes = problem.reads_c().then(|| make(problem.c.dense(), &inputs, Inputs::c));
+        let a = Guarded::holding(memory, attempt, "a", &a_bytes)?;
+        let b = Guarded::holding(memory, attempt, "b", &b_bytes)?;
         let c = Guarded::in_parts(memory, attempt, "c", problem.c.parts(), problem.c.line_word())?;
-        let mut c = Output::new(c, element, &[problem.m, problem.n]);
-        c.place = Box::new(|index| problem.c.place(index));
+        let mut c = Output::new(c, element, &[problem.c.all_lines(), problem.c.width]);
+        c.place = Box::new(|index| problem.c.name(index));
         c.initial = c_bytes.as_deref();
         // With beta 0 nothing of C may reach the result, so one poison is a NaN.
         c.poisons[0] |= element.quiet_nan();
 
-        attempt.saboteur.work_is_optional = problem.alpha == 0.0 && problem.beta == 1.0;
+        attempt.saboteur.work_is_optional = problem.alpha == [0.0; 2] && problem.beta == [1.0, 0.0];
 
-        let judge = Judge::new(problem, &inputs, attempt);
+        let mut judge = Judge::new(problem, &inputs, attempt);
         for round in attempt.rounds() {
             c.prepare(round)?;
             let buffers = [&a, &b, &c.location].map(Guarded::buffer);
@@ -88,6 +97,14 @@ impl Operation for Gemm {
         }
         Ok(())
     }
+}
+
+/// `value` gives an element by its row and column.
+fn make(storage: Storage, inputs: &Inputs, value: impl Fn(&Inputs, usize, usize) -> f64 + Copy + Sync) -> Vec<u8> {
+    storage.make(|member| {
+        let parts = inputs.parts(member);
+        move |Place { row, column, part }| value(&parts[part], row, column)
+    })
 }
 
 impl Gemm {

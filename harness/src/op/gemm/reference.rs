@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::bound::Bound;
-use super::inputs::{Data, Inputs};
+use super::inputs::Inputs;
 use super::problem::Problem;
+use super::terms::Terms;
 use crate::tensor::ElementType;
 
 /// The side of the tiles that C is worked out in.
@@ -20,6 +21,10 @@ pub struct Expected {
 }
 
 impl Expected {
+    pub fn exactly(value: f64) -> Self {
+        Self { value, ..Self::default() }
+    }
+
     pub fn distance(&self, actual: f64) -> f64 {
         ((actual - self.value) - self.residue).abs()
     }
@@ -51,46 +56,52 @@ impl Sum {
     }
 }
 
+pub fn all_lines(problem: &Problem, inputs: &Inputs) -> Vec<Expected> {
+    lines(problem, inputs, &Vec::from_iter(0..problem.c.all_lines()))
+}
+
 /// These `lines` of C, one after another.
 pub fn lines(problem: &Problem, inputs: &Inputs, lines: &[usize]) -> Vec<Expected> {
+    let member = |line: &usize| line / problem.c.lines;
+    let bands = lines.chunk_by(|one, next| member(one) == member(next)).flat_map(|lines| lines.chunks(TILE));
+    let of_band = |lines: &[usize]| {
+        let within: Vec<_> = lines.iter().map(|line| line % problem.c.lines).collect();
+        band(problem, inputs, &Terms::new(problem, inputs, member(&lines[0])), &within)
+    };
+    Vec::from_iter(bands).into_par_iter().flat_map_iter(of_band).collect()
+}
+
+/// A few lines of one matrix.
+fn band(problem: &Problem, inputs: &Inputs, terms: &Terms, lines: &[usize]) -> Vec<Expected> {
     let width = problem.c.width;
-    let bound = (inputs.data == Data::Real).then(|| Bound::of(problem));
-    let finish = |sum: Sum, line: usize, position: usize| {
-        let (row, column) = problem.c.orient(line, position);
-        let old = inputs.c(row, column);
-        let mut total = Sum { low: problem.alpha * sum.low, ..Sum::default() };
-        total.add_compensated(problem.alpha, sum.high);
-        total.add_compensated(problem.beta, old);
-        let magnitude = problem.alpha.abs() * sum.magnitude + (problem.beta * old).abs();
-        let bound = bound.map_or(0.0, |bound| bound.at(total.high, magnitude));
+    let bound = (!inputs.data.is_whole()).then(|| Bound::of(problem));
+    let is_compensated = problem.c.element == ElementType::F64 && bound.is_some();
+    let starts = (0..width).into_par_iter().step_by(TILE);
+    let tiles: Vec<_> = starts.map(|start| tile(problem, terms, lines, start, is_compensated)).collect();
+    let finish = |at: usize| {
+        let position = at % width;
+        let sum = tiles[position / TILE][at / width][position % TILE];
+        let mut total = Sum { low: terms.scale * sum.low, ..Sum::default() };
+        total.add_compensated(terms.scale, sum.high);
+        total.magnitude = terms.scale.abs() * sum.magnitude;
+        terms.of_old(lines[at / width], position).for_each(|[beta, old]| total.add_compensated(beta, old));
+        let bound = bound.map_or(0.0, |bound| bound.at(total.high, total.magnitude));
         Expected { value: total.high, residue: total.low, bound }
     };
-    let mut expected = vec![Expected::default(); lines.len() * width];
-    expected.par_chunks_mut(TILE * width).zip(lines.par_chunks(TILE)).for_each(|(expected, lines)| {
-        let starts: Vec<_> = (0..width).step_by(TILE).collect();
-        let tiles: Vec<_> = starts.par_iter().map(|start| tile(problem, inputs, lines, *start)).collect();
-        for (at, slot) in expected.iter_mut().enumerate() {
-            let index = at / width;
-            let position = at % width;
-            *slot = finish(tiles[position / TILE][index][position % TILE], lines[index], position);
-        }
-    });
-    expected
+    (0..lines.len() * width).map(finish).collect()
 }
 
 /// A B for some lines, at the positions from `start`.
-fn tile(problem: &Problem, inputs: &Inputs, lines: &[usize], start: usize) -> Vec<Vec<Sum>> {
-    let (of_line, of_position) = inputs.factors(problem);
+fn tile(problem: &Problem, terms: &Terms, lines: &[usize], start: usize, is_compensated: bool) -> Vec<Vec<Sum>> {
     let width = TILE.min(problem.c.width - start);
-    let compensated = problem.element == ElementType::F64 && inputs.data == Data::Real;
     let mut sums = vec![vec![Sum::default(); width]; lines.len()];
     let mut factors = vec![0.0; width];
-    for step in 0..problem.k {
-        factors.iter_mut().zip(start..).for_each(|(factor, position)| *factor = of_position(position, step));
+    for step in 0..problem.terms() {
+        factors.iter_mut().zip(start..).for_each(|(factor, position)| *factor = terms.of_position(position, step));
         for (sums, line) in sums.iter_mut().zip(lines) {
-            let a = of_line(*line, step);
+            let a = terms.of_line(*line, step);
             let pairs = sums.iter_mut().zip(&factors);
-            match compensated {
+            match is_compensated {
                 true => pairs.for_each(|(sum, b)| sum.add_compensated(a, *b)),
                 false => pairs.for_each(|(sum, b)| sum.add_plain(a, *b)),
             }

@@ -2,17 +2,19 @@
 
 use super::field::{Field, POISON};
 use super::words::Words;
-use crate::attempt::{Attempt, Detail, Fault, Kind, Mismatch, Mismatches, SHOWN};
+use crate::attempt::{Attempt, Detail, Fault, Kind, Mismatch, Mismatches, SHOWN, flipped_bits};
 use crate::tensor::ElementType;
 
 /// How many go into the saved table.
-const KEPT: usize = 10_000;
+pub const KEPT: usize = 10_000;
 
 pub struct Corruption {
     /// In bytes from the start of the filled memory.
     pub offset: u64,
     pub expected: u32,
     pub actual: u32,
+    /// The unit that read it, if it was checked on the device.
+    pub reader: Option<String>,
 }
 
 #[derive(Default)]
@@ -22,6 +24,19 @@ pub struct Corruptions {
 }
 
 impl Corruptions {
+    /// `listed` are some of the `count`, in any order.
+    pub fn among(count: u64, mut listed: Vec<Corruption>) -> Self {
+        listed.sort_by_key(|wrong| wrong.offset);
+        Self { count, first: listed }
+    }
+
+    /// Takes out the word at `offset`, if it is listed with just these bits flipped.
+    pub fn withdraw(&mut self, offset: u64, flipped: u32) -> bool {
+        let place = self.first.iter().position(|it| it.offset == offset && it.expected ^ it.actual == flipped);
+        self.count -= u64::from(place.is_some());
+        place.map(|place| self.first.remove(place)).is_some()
+    }
+
     pub fn add(&mut self, corruption: Corruption) {
         self.count += 1;
         if self.first.len() < KEPT {
@@ -62,7 +77,7 @@ impl Corruptions {
         field.fill(words)?;
         let repeats = still_wrong()?;
         let mut table = String::from("seed,address,offset,expected,actual,flipped,stored,repeats\n");
-        for (&Corruption { offset, expected, actual }, (stored, repeats)) in
+        for (&Corruption { offset, expected, actual, ref reader }, (stored, repeats)) in
             self.first.iter().zip(stored.into_iter().zip(repeats))
         {
             let (buffer, at) = field.place(offset);
@@ -79,18 +94,14 @@ impl Corruptions {
                         if actual == u32::from_le_bytes([POISON; 4]) {
                             "never written".into()
                         } else {
-                            name_bits(flipped)
+                            flipped_bits(flipped.into())
                         },
                         format!("{} on a second read", if stored { "wrong too" } else { "right" }),
                         format!("{} when written again", if repeats { "repeats" } else { "does not repeat" }),
                     ])
+                    .with_remarks(reader.iter().map(|unit| format!("read by {unit}")))
             });
         }
         Ok(table)
     }
-}
-
-fn name_bits(flipped: u32) -> String {
-    let bits: Vec<_> = (0..32).filter(|bit| flipped >> bit & 1 == 1).map(|bit| bit.to_string()).collect();
-    format!("{} {} flipped", if bits.len() == 1 { "bit" } else { "bits" }, bits.join(" "))
 }

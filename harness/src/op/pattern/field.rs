@@ -1,5 +1,6 @@
 //! The memory under test: buffers that count as one run of blocks.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,9 +10,10 @@ use super::corruption::{Corruption, Corruptions};
 use super::words::{BLOCK_BYTES, Pattern, Words};
 use crate::attempt::large::Staging;
 use crate::attempt::{Attempt, Fault, Guarded, Kind, POISONS};
-use crate::device::{Argument, Compute, Device, Launch, Memory, Program};
+use crate::device::{Argument, Buffer, Compute, Device, Launch, Memory, Program};
 
-const MAX_BUFFER_BYTES: u64 = 1 << 30;
+/// Kernels number a buffer's words in 31 bits. Much smaller ones would be checked in less time than a launch takes.
+const MAX_BUFFER_BYTES: u64 = 2 << 30;
 /// The product's tile.
 const GROUP: usize = 64;
 
@@ -70,6 +72,14 @@ impl<'a> Field<'a> {
         ((offset / self.stride) as usize, (offset % self.stride) as usize)
     }
 
+    /// Each buffer, after the offset at which it starts and before its length.
+    pub fn parts(&self) -> impl ExactSizeIterator<Item = (u64, &dyn Buffer, usize)> {
+        self.buffers
+            .iter()
+            .enumerate()
+            .map(|(number, (buffer, length))| (number as u64 * self.stride, buffer.buffer(), *length))
+    }
+
     /// Fills all before any is checked, so that a write which lands in another buffer shows.
     pub fn fill(&self, words: &Words) -> Result<Duration, Fault> {
         let mut time = Duration::ZERO;
@@ -91,13 +101,33 @@ impl<'a> Field<'a> {
     }
 
     pub fn verify(&self, words: &Words, attempt: &mut Attempt) -> Result<Corruptions, Fault> {
+        self.verify_with_last(words, 0..self.last_block(), attempt)
+    }
+
+    /// Verifies the last block and one other, and gives how many bytes that was.
+    pub fn audit(&self, words: &Words, attempt: &mut Attempt) -> Result<(Corruptions, u64), Fault> {
+        let last = self.last_block();
+        let other = (words.seed_halves()[0] as usize).checked_rem(last).map_or(0..0, |other| other..other + 1);
+        let bytes = self.size() - ((last - other.len()) * BLOCK_BYTES) as u64;
+        Ok((self.verify_with_last(words, other, attempt)?, bytes))
+    }
+
+    fn last_block(&self) -> usize {
+        ((self.size() - 1) / BLOCK_BYTES as u64) as usize
+    }
+
+    fn verify_with_last(
+        &self,
+        words: &Words,
+        blocks: Range<usize>,
+        attempt: &mut Attempt,
+    ) -> Result<Corruptions, Fault> {
         self.buffers.iter().try_for_each(|(buffer, length)| buffer.check_guards_of_first(*length))?;
-        let last = (self.size() - 1) / BLOCK_BYTES as u64;
-        let blocks = (0..last as usize).into_par_iter().with_max_len(4);
+        let blocks = blocks.into_par_iter().with_max_len(4);
         let most = blocks
             .map(|block| self.verify_block(words, block as u64, None))
             .try_reduce(Corruptions::default, |a, b| Ok(a.join(b)))?;
-        Ok(most.join(self.verify_block(words, last, Some(attempt))?))
+        Ok(most.join(self.verify_block(words, self.last_block() as u64, Some(attempt))?))
     }
 
     fn verify_block(&self, words: &Words, block: u64, attempt: Option<&mut Attempt>) -> Result<Corruptions, Fault> {
@@ -111,7 +141,12 @@ impl<'a> Field<'a> {
             let actual = bytemuck::cast_slice(bytes);
             let mut found = Corruptions::default();
             words.compare(block as u32, actual, |index, expected| {
-                found.add(Corruption { offset: start + 4 * index as u64, expected, actual: actual[index] });
+                found.add(Corruption {
+                    offset: start + 4 * index as u64,
+                    expected,
+                    actual: actual[index],
+                    reader: None,
+                });
             });
             Ok(found)
         })?

@@ -27,6 +27,12 @@ pub enum Pattern {
     Float = 4,
     /// An element of a product of matrices.
     Product = 5,
+    /// Each word's own number, so that a fault in an address line names the word that was reached.
+    Address = 6,
+    /// Alternating bits, which swap at a distance that changes from block to block.
+    Checkerboard = 7,
+    /// Every twentieth word differs in all its bits from the words around it.
+    Modulo = 8,
 }
 
 pub struct Words {
@@ -52,7 +58,7 @@ impl Words {
             (0..count as u32).map(|at| (scramble(key.wrapping_add(at)) as i32 >> 24) as f32).collect();
         let mut expected = [0; SIDE];
         for (row, actual) in actual.chunks(SIDE).enumerate() {
-            fill_row(self, key, row, &factors, &mut expected);
+            fill_row(self, block, key, row, &factors, &mut expected);
             if actual != expected {
                 let wrong = (0..SIDE).filter(|&at| actual[at] != expected[at]);
                 wrong.for_each(|at| differs(row * SIDE + at, expected[at]));
@@ -62,7 +68,7 @@ impl Words {
 }
 
 #[inline(always)]
-fn scramble(x: u32) -> u32 {
+pub fn scramble(x: u32) -> u32 {
     let x = (x ^ x >> 16).wrapping_mul(0x85eb_ca6b);
     let x = (x ^ x >> 13).wrapping_mul(0xc2b2_ae35);
     x ^ x >> 16
@@ -74,7 +80,7 @@ fn from_one_to_two(bits: u32) -> f32 {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl+avx512bw", "x86_64+avx2"))]
-fn fill_row(words: &Words, key: u32, row: usize, factors: &[f32], out: &mut [u32; SIDE]) {
+fn fill_row(words: &Words, block: u32, key: u32, row: usize, factors: &[f32], out: &mut [u32; SIDE]) {
     macro_rules! each {
         ($at:pat, $word:pat => $value:expr) => {
             for (at, word) in out.iter_mut().enumerate() {
@@ -85,7 +91,11 @@ fn fill_row(words: &Words, key: u32, row: usize, factors: &[f32], out: &mut [u32
         };
     }
     let first = key.wrapping_add((row * SIDE) as u32);
+    let index = |at: usize| (row * SIDE + at) as u32;
     match words.pattern {
+        Pattern::Address => each!(at, _ => (block << 20 | index(at)) ^ (block >> 12).wrapping_mul(0x9e37_79b9)),
+        Pattern::Checkerboard => each!(at, _ => 0x5555_5555 << (index(at) >> (key % 20) & 1)),
+        Pattern::Modulo => each!(at, _ => if index(at) % 20 == key % 20 { key } else { !key }),
         Pattern::Walking => each!(at, _ => 1 << (first.wrapping_add(at as u32) & 31)),
         Pattern::Solid => out.fill(key),
         Pattern::Product => out.fill(0),
@@ -100,10 +110,10 @@ fn fill_row(words: &Words, key: u32, row: usize, factors: &[f32], out: &mut [u32
         Pattern::Float => {
             for _ in 0..STEPS {
                 each!(_, word => {
-                let x = from_one_to_two(word);
-                let y = from_one_to_two(word >> 9);
-                                    word.wrapping_mul(129) ^ (from_one_to_two((x * y).to_bits()) + x).to_bits()
-                                });
+                    let x = from_one_to_two(word);
+                    let y = from_one_to_two(word >> 9);
+                    word.wrapping_mul(129) ^ (from_one_to_two((x * y).to_bits()) + x).to_bits()
+                });
             }
         }
         Pattern::Product => {

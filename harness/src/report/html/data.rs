@@ -8,6 +8,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::load::Load;
 use crate::report::outline::{Category, Entry, Outline};
 use crate::results::{Status, Test, name};
 use crate::text::{abridged, printable, some_of};
@@ -26,6 +27,7 @@ pub struct Data<'a> {
     texts: IndexSet<String>,
     /// Case, variant, column, kind and the rest.
     tests: Vec<(usize, &'a str, usize, usize, Shown<'a>)>,
+    loads: Vec<Load<'a>>,
     #[serde(skip)]
     picture_bytes: u64,
 }
@@ -48,7 +50,8 @@ struct Shown<'a> {
 
 impl<'a> Data<'a> {
     pub fn of(outline: &'a Outline) -> Self {
-        let mut data = Self { paired: outline.paired, kinds: &outline.kinds, ..Self::default() };
+        let mut data =
+            Self { paired: outline.paired, kinds: &outline.kinds, loads: Load::all(outline), ..Self::default() };
         let mut entries: Vec<_> = outline.entries.iter().collect();
         entries.sort_by_key(|entry| entry.kind);
         for entry in entries {

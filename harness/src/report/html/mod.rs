@@ -1,6 +1,7 @@
 //! An outline as one page that needs no other file. The verdict and the tables need no script either.
 
 mod data;
+mod load;
 
 use std::io::{self, Write};
 
@@ -14,7 +15,7 @@ use crate::verdict::cause::Cause;
 
 const STYLE: &str = include_str!("page.css");
 const BROWSER: &str = include_str!("browser.html");
-const SCRIPT: &str = concat!(include_str!("plots.js"), include_str!("page.js"));
+const SCRIPT: &str = concat!(include_str!("plots.js"), include_str!("load.js"), include_str!("page.js"));
 
 /// Longer lists and tables start folded.
 const OPEN_ROWS: usize = 16;
@@ -50,7 +51,7 @@ pub fn write(outline: &Outline, to: &mut dyn Write) -> io::Result<()> {
         write!(to, r#"<details><summary><h2>Timing</h2></summary><pre class="scroll">{timing}</pre></details>"#)?;
     }
     let listed = outline.entries.len();
-    let all = outline.kinds.iter().map(|kind| kind.count).sum::<usize>();
+    let all = outline.total();
     if listed < all {
         write!(to, r#"<p class="aside">Below are the {listed} tests of {all} that matter most.</p>"#)?;
     }

@@ -139,4 +139,6 @@ byId("device").append(...data.columns.map((column) => html("option", {}, column)
 byId("device").hidden = data.columns.length < 2;
 byId("device").onchange = byId("search").oninput = draw;
 byId("case").onclick = () => chooseCase(null);
+byId("load").append(...data.loads.flatMap(loadFigures));
+byId("load").hidden = data.loads.length === 0;
 draw();

@@ -94,6 +94,11 @@ impl Outline<'_> {
         }
     }
 
+    /// How many tests there are, with an entry or without.
+    pub fn total(&self) -> usize {
+        self.kinds.iter().map(|kind| kind.count).sum()
+    }
+
     /// The tables that short reports show.
     pub fn main_tables(&self) -> impl Iterator<Item = &Table> {
         self.tables.iter().filter(|table| !table.is_detail && !table.rows.is_empty())

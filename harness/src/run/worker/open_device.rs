@@ -89,7 +89,11 @@ impl OpenDevice {
         attempt.saboteur.plan = request.plant.corruption.clone();
 
         let log = Worklog::dropping(&request.plant.dropped);
-        let ran = variant.operation.run(&Relay::new(&*self.device, &log), &mut attempt);
+        let mut run = || variant.operation.run(&Relay::new(&*self.device, &log), &mut attempt);
+        let is_soak = request.seed != 0;
+        let (ran, readings) =
+            if is_soak { backend::nvml::trace(&opening.device.info, run) } else { (run(), Vec::new()) };
+        attempt.evidence.readings = readings;
         let verdict = attempt.conclude(ran);
         if request.purpose == Purpose::Bless {
             attempt.evidence.digests = attempt.blessed_digests();

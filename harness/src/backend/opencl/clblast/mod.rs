@@ -1,29 +1,21 @@
 //! Matrix products by CLBlast.
 
 mod overrides;
+mod routines;
 
 use std::ffi::{c_char, c_int};
-use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use opencl3::types::{cl_command_queue, cl_device_id, cl_event, cl_mem};
+use opencl3::types::cl_device_id;
 
+use self::routines::Call;
 use super::Context;
 use super::context::Checked;
-use super::memory::handle;
 use crate::backend::describe::record_library;
 use crate::backend::library::{Library, call, functions};
-use crate::device::{DeviceInfo, Error, Gemm, Matrix, Memory, Product, Result};
-use crate::tensor::{ElementType, any_integer};
-
-#[rustfmt::skip]
-type Multiply<Scalar> = unsafe extern "C" fn(
-    c_int, c_int, c_int, usize, usize, usize, // layout, transposes, m, n, k
-    Scalar, cl_mem, usize, usize, cl_mem, usize, usize, // alpha; A and B, each with offset and leading dimension
-    Scalar, cl_mem, usize, usize, // beta, C
-    *mut cl_command_queue, *mut cl_event, cl_mem, // the last is the workspace
-) -> c_int;
+use crate::device::{DeviceInfo, Error, Gemm, Product, Result};
+use crate::tensor::ElementType;
 
 functions! {
     /// The routines of a product are not here, since their names and scalars depend on the element type.
@@ -34,13 +26,6 @@ functions! {
         ) -> c_int;
     };
 }
-
-#[rustfmt::skip]
-type WorkspaceSize = unsafe extern "C" fn(
-    c_int, c_int, c_int, usize, usize, usize, // layout, transposes, m, n, k
-    usize, usize, usize, usize, usize, usize, // offset and leading dimension of A, B and C
-    *mut cl_command_queue, *mut usize,
-) -> c_int;
 
 pub struct Clblast {
     context: Arc<Context>,
@@ -91,90 +76,28 @@ fn check(call: &str, status: c_int) -> Result<()> {
     Err(Error::Refused(format!("{call} failed: {meaning} ({status})")))
 }
 
+/// `cl_float2` or `cl_double2`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Complex<T>([T; 2]);
+
 impl Gemm for Clblast {
     fn multiply(&self, product: &Product) -> Result<Duration> {
         product.check_bounds()?;
         let _tuned = overrides::apply(self, product)?;
+        let half = |[real, _]: [f64; 2]| ElementType::F16.round(real) as u16;
         // SAFETY: each letter goes with the type of its routine's scalars.
         unsafe {
-            match product.element {
-                ElementType::F16 => self.call(product, 'H', |value| ElementType::F16.round(value) as u16),
-                ElementType::F32 => self.call(product, 'S', |value| value as f32),
-                ElementType::F64 => self.call(product, 'D', |value| value),
-                other @ (ElementType::Bf16 | any_integer!()) => {
-                    Err(Error::Unsupported(format!("CLBlast has no {other}")))
+            match (product.a.element, product.is_complex) {
+                (ElementType::F16, false) => Call::new(self, product, 'H', half)?.run(),
+                (ElementType::F32, false) => Call::new(self, product, 'S', |[real, _]| real as f32)?.run(),
+                (ElementType::F64, false) => Call::new(self, product, 'D', |[real, _]| real)?.run(),
+                (ElementType::F32, true) => {
+                    Call::new(self, product, 'C', |it| Complex(it.map(|part| part as f32)))?.run()
                 }
+                (ElementType::F64, true) => Call::new(self, product, 'Z', Complex)?.run(),
+                (other, _) => Err(Error::Unsupported(format!("CLBlast has no {other}"))),
             }
         }
-    }
-}
-
-impl Clblast {
-    /// # Safety
-    /// `Scalar` must be the type of alpha and beta in the routine with this letter.
-    unsafe fn call<Scalar: Copy>(
-        &self,
-        product: &Product,
-        letter: char,
-        scalar: fn(f64) -> Scalar,
-    ) -> Result<Duration> {
-        let &Product { m, n, k, a, b, c, .. } = product;
-        let layout = 101 + c_int::from(product.column_major);
-        let transa = 111 + c_int::from(a.transposed);
-        let transb = 111 + c_int::from(b.transposed);
-        let operand = |matrix: Matrix| handle(matrix.buffer).map(|buffer| (buffer, matrix.offset, matrix.leading));
-        let (a, a_at, lda) = operand(a)?;
-        let (b, b_at, ldb) = operand(b)?;
-        let (c, c_at, ldc) = operand(c)?;
-        let mut queue = self.context.queue();
-        let mut size = 0;
-
-        let name = format!("CLBlast{letter}GemmTempBufferSize");
-        // SAFETY: this is the declared type, and the call writes one size.
-        check(&name, unsafe {
-            let ask: WorkspaceSize = self.library.function(&name)?;
-            ask(layout, transa, transb, m, n, k, a_at, lda, b_at, ldb, c_at, ldc, &mut queue, &mut size)
-        })?;
-        // Made here, its allocation is not timed; and full of NaN, it holds nothing of an earlier product.
-        let workspace = (size > 0).then(|| self.context.allocate(size)).transpose()?;
-        if let Some(workspace) = &workspace {
-            self.context.fill(&**workspace, 0, size, &[0xff; 2])?;
-        }
-        let spare = workspace.as_deref().map_or(Ok(ptr::null_mut()), handle)?;
-
-        let name = format!("CLBlast{letter}gemmWithTempBuffer");
-        // SAFETY: this is the declared type, given what the caller vouches for.
-        let multiply: Multiply<Scalar> = unsafe { self.library.function(&name)? };
-        let alpha = scalar(product.alpha);
-        let beta = scalar(product.beta);
-
-        // The library's own event would cover only the last of its kernels.
-        self.context.timed(|| {
-            // SAFETY: the bounds were checked, the queue and the buffers outlive the work, and the event is optional.
-            check(&name, unsafe {
-                multiply(
-                    layout,
-                    transa,
-                    transb,
-                    m,
-                    n,
-                    k,
-                    alpha,
-                    a,
-                    a_at,
-                    lda,
-                    b,
-                    b_at,
-                    ldb,
-                    beta,
-                    c,
-                    c_at,
-                    ldc,
-                    &mut queue,
-                    ptr::null_mut(),
-                    spare,
-                )
-            })
-        })
     }
 }

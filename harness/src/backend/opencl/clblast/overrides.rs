@@ -49,7 +49,8 @@ pub fn apply(Clblast { context, library, functions }: &Clblast, product: &Produc
 
     let text = |name: &String| CString::new(name.as_str()).unwrap_or_default();
     let device = context.device.id();
-    let precision = 8 * product.element.size() as c_int;
+    // A complex precision is written twice over: 3232.
+    let precision = product.c.element.bits() as c_int * if product.is_complex { 101 } else { 1 };
     for (kernel, parameters) in product.tuning {
         let kernel = text(kernel);
         let names: Vec<_> = parameters.keys().map(text).collect();

@@ -57,17 +57,21 @@ impl Overlay {
     /// What the kernel takes for granted, and the problem does not keep to.
     fn unsuited_to(&self, problem: &Problem) -> Option<String> {
         use Parameter::*;
-        let Problem { element, a, b, c, .. } = problem;
+        let Problem { a, b, c, .. } = problem;
+        let element = &a.element;
         let [by_columns, a_turned, b_turned] = self.usual_arrangement();
         if !self.description.types.contains(element) {
             return Some(format!("the kernel has no {element}"));
+        }
+        if !problem.is_plain() {
+            return Some("a kernel computes one real product, with C of the type of A".into());
         }
         let assumptions = [
             (ColumnMajor, problem.column_major() == by_columns, "the other layout"),
             (TransposeA, a.transposed == a_turned, if a_turned { "A transposed" } else { "A not transposed" }),
             (TransposeB, b.transposed == b_turned, if b_turned { "B transposed" } else { "B not transposed" }),
-            (Alpha, problem.alpha == 1.0, "alpha = 1"),
-            (Beta, problem.beta == 0.0, "beta = 0"),
+            (Alpha, problem.alpha[0] == 1.0, "alpha = 1"),
+            (Beta, !problem.reads_c(), "beta = 0"),
             (Lda, a.padding == 0, "no padding in A"),
             (Ldb, b.padding == 0, "no padding in B"),
             (Ldc, c.padding == 0, "no padding in C"),
@@ -88,7 +92,7 @@ impl Overlay {
     ) -> Result<Duration, Fault> {
         let Description { kernel_name: entry, argument_order, options, .. } = &self.description;
         let compute = device.compute()?;
-        let define = format!("-DGEMM_{}", problem.element).to_uppercase();
+        let define = format!("-DGEMM_{}", problem.a.element).to_uppercase();
         let program = compute.build(&self.sources.for_api(api, [&[define], &options[..]].concat()))?;
         let sizes = [problem.m, problem.n, problem.k];
         let grid = Grid::new(&self.description, sizes, self.free_local, program.group_limit(entry)?);
@@ -110,15 +114,15 @@ impl Overlay {
 fn value(parameter: Parameter, problem: &Problem) -> Vec<u8> {
     let int = |value: usize| (value as i32).to_le_bytes().to_vec();
     // Scalars are never narrower than a `float`.
-    let scalar = if problem.element.bits() > 32 { problem.element } else { ElementType::F32 };
+    let scalar = if problem.c.element.bits() > 32 { problem.c.element } else { ElementType::F32 };
     let real = |value: f64| scalar.round(value).to_le_bytes()[..scalar.size()].to_vec();
     match parameter {
         Parameter::A | Parameter::B | Parameter::C => Vec::new(),
         Parameter::M => int(problem.m),
         Parameter::N => int(problem.n),
         Parameter::K => int(problem.k),
-        Parameter::Alpha => real(problem.alpha),
-        Parameter::Beta => real(problem.beta),
+        Parameter::Alpha => real(problem.alpha[0]),
+        Parameter::Beta => real(problem.beta[0]),
         Parameter::Lda => int(problem.a.leading()),
         Parameter::Ldb => int(problem.b.leading()),
         Parameter::Ldc => int(problem.c.leading()),
