@@ -4,7 +4,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -14,6 +14,29 @@ type Sizes = *const usize;
 type Read =
     unsafe extern "C" fn(Handle, Handle, u32, usize, usize, *mut c_void, u32, *const Handle, *mut Handle) -> i32;
 type Launch = unsafe extern "C" fn(Handle, Handle, u32, Sizes, Sizes, Sizes, u32, *const Handle, *mut Handle) -> i32;
+type Create = unsafe extern "C" fn(Handle, u32, *const *const c_char, Sizes, *mut i32) -> Handle;
+
+const CREATE: usize = 26;
+static NEXT_CREATE: OnceLock<Create> = OnceLock::new();
+
+/// `FAULT=OLD => NEW` is a compiler that reads OLD as NEW.
+unsafe extern "C" fn create(
+    context: Handle,
+    count: u32,
+    texts: *const *const c_char,
+    lengths: Sizes,
+    status: *mut i32,
+) -> Handle {
+    // SAFETY: proofmark gives one text with its length, and the new text outlives the call.
+    unsafe {
+        let fault = fault();
+        let Some((old, new)) = fault.split_once(" => ") else {
+            return NEXT_CREATE.wait()(context, count, texts, lengths, status);
+        };
+        let text = String::from_utf8_lossy(std::slice::from_raw_parts((*texts).cast(), *lengths)).replace(old, new);
+        NEXT_CREATE.wait()(context, 1, &text.as_ptr().cast(), &text.len(), status)
+    }
+}
 
 /// The places of `clEnqueueReadBuffer` and `clEnqueueNDRangeKernel` in the loader's dispatch table.
 const READ: usize = 48;
@@ -97,6 +120,8 @@ unsafe extern "C" fn clInitLayer(
         table[READ] = read as Read as usize;
         NEXT_LAUNCH.get_or_init(|| std::mem::transmute::<usize, Launch>(table[LAUNCH]));
         table[LAUNCH] = launch as Launch as usize;
+        NEXT_CREATE.get_or_init(|| std::mem::transmute::<usize, Create>(table[CREATE]));
+        table[CREATE] = create as Create as usize;
         *entries_out = entries;
         *table_out = table.as_ptr();
     }

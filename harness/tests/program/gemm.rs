@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofmark::device::{Device, DeviceInfo, Gemm, Memory, Product};
+use proofmark::device::{Device, DeviceInfo, Gemm, Matrix, Memory, Product};
 use proofmark::internals;
 use proofmark::internals::{Attempt, Options, Settings, Suite};
 use proofmark::results::Status;
@@ -11,7 +11,8 @@ use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
-        Needs::Nothing => one_wrong_element_in_4096_cubed_is_located, a_minimum_rate_is_held, mistakes_are_explained;
+        Needs::Nothing => one_wrong_element_in_4096_cubed_is_located, a_minimum_rate_is_held, mistakes_are_explained,
+            a_library_that_slips_in_a_batch_or_a_complex_product_fails;
         POCL => planted_faults_fail, narrower_arithmetic_fails, overlays_stand_side_by_side;
         Needs::Drivers(&["rusticl"]) => rusticl_cuts_a_long_sum_short
     ]
@@ -131,10 +132,12 @@ fn rusticl_cuts_a_long_sum_short(sandbox: &mut Sandbox) {
     sandbox.run_case(case, "opencl").expect("case", Status::Fail, "expected 2000000.0 (0x49f42400), got 10485");
 }
 
-/// The host device, but for one element of each product.
-struct OffByOne(Box<dyn Device>);
+/// How a [`Faulty`] device goes about a product, given the sound device.
+type Misdeed = fn(&dyn Device, Product) -> proofmark::device::Result<Duration>;
 
-impl Device for OffByOne {
+struct Faulty(Box<dyn Device>, Misdeed);
+
+impl Device for Faulty {
     fn signature(&self) -> proofmark::device::Result<String> {
         self.0.signature()
     }
@@ -152,29 +155,65 @@ impl Device for OffByOne {
     }
 }
 
-impl Gemm for OffByOne {
+impl Gemm for Faulty {
     fn multiply(&self, product: &Product) -> proofmark::device::Result<Duration> {
-        let time = self.0.gemm()?.multiply(product)?;
-        let offset = 4 * (2731 * product.c.leading + 1365);
-        let mut bytes = [0; 4];
-        self.memory()?.read(product.c.buffer, offset, &mut bytes)?;
-        self.memory()?.write(product.c.buffer, offset, &(f32::from_le_bytes(bytes) + 1.0).to_le_bytes())?;
-        Ok(time)
+        self.1(&*self.0, *product)
     }
 }
 
-fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
-    sandbox.write("large.toml", "op = 'gemm'\nshape = [4096, 4096, 4096]");
-    let suite = Suite::load(&[sandbox.path("large.toml")], &Options::default(), &|_| true).unwrap();
-    let device = OffByOne((internals::HOST.open)(0).unwrap());
+/// Runs a case with these keys on the host, and gives its failure.
+#[track_caller]
+fn failure(sandbox: &Sandbox, keys: &str, misdeed: Misdeed) -> String {
+    sandbox.write("case.toml", format!("op = 'gemm'\n{keys}"));
+    let suite = Suite::load(&[sandbox.path("case.toml")], &Options::default(), &|_| true).unwrap();
+    let device = Faulty((internals::HOST.open)(0).unwrap(), misdeed);
     let info = device.describe().unwrap();
     let settings = Settings::default();
-    let outcome = suite.cases[0].variants[0]
-        .operation
-        .run(&device, &mut Attempt::new(&internals::HOST.api, &info, &settings, "large", ""));
-    let fault = outcome.unwrap_err();
-    assert_eq!(fault.status(), Status::Fail);
-    assert!(fault.to_string().starts_with("c: 1 of 16777216 elements differ (exact)\n  [2731, 1365]"), "{fault}");
+    let attempt = &mut Attempt::new(&internals::HOST.api, &info, &settings, "case", "");
+    let fault = suite.cases[0].variants[0].operation.run(&device, attempt).unwrap_err();
+    assert_eq!(fault.status(), Status::Fail, "{fault}");
+    fault.to_string()
+}
+
+/// Multiplies, and then adds 1 to f32 number `at` of C.
+fn off_by_one(device: &dyn Device, product: Product, at: usize) -> proofmark::device::Result<Duration> {
+    let time = device.gemm()?.multiply(&product)?;
+    let mut bytes = [0; 4];
+    device.memory()?.read(product.c.buffer, 4 * at, &mut bytes)?;
+    device.memory()?.write(product.c.buffer, 4 * at, &(f32::from_le_bytes(bytes) + 1.0).to_le_bytes())?;
+    Ok(time)
+}
+
+fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
+    let fault = failure(sandbox, "shape = [4096, 4096, 4096]", |device, it| off_by_one(device, it, 2731 * 4096 + 1365));
+    assert!(fault.starts_with("c: 1 of 16777216 elements differ (exact)\n  [2731, 1365]"), "{fault}");
+}
+
+fn a_library_that_slips_in_a_batch_or_a_complex_product_fails(sandbox: &mut Sandbox) {
+    let slips: [(Misdeed, &str); 5] = [
+        (|device, it| device.gemm()?.multiply(&Product { a: Matrix { conjugated: false, ..it.a }, ..it }), "differ"),
+        (|device, it| device.gemm()?.multiply(&Product { alpha: [it.alpha[0], 0.0], ..it }), "differ"),
+        (|device, it| device.gemm()?.multiply(&Product { count: it.count - 1, ..it }), "[0, 0] in matrix 2"),
+        (
+            |device, it| device.gemm()?.multiply(&Product { b: Matrix { stride: it.b.stride - 1, ..it.b }, ..it }),
+            "matrix 1",
+        ),
+        (
+            |device, it| off_by_one(device, it, 2 * (2 * it.c.stride + 3 * it.c.leading + 4) + 1),
+            "the imaginary part of [3, 4] in matrix 2",
+        ),
+    ];
+    // The larger is checked by checksums.
+    for shape in [[5, 6, 3], [130, 120, 100]] {
+        let keys = format!(
+            "shape = {shape:?}\ncomplex = true\ntranspose_a = true\nconjugate_a = true\nalpha_imaginary = 2\n\
+             batch = 3\ngaps = [0, 1, 5]"
+        );
+        for (misdeed, words) in slips {
+            let fault = failure(sandbox, &keys, misdeed);
+            assert!(fault.contains(words), "{fault}");
+        }
+    }
 }
 
 fn mistakes_are_explained(sandbox: &mut Sandbox) {
@@ -196,8 +235,13 @@ fn mistakes_are_explained(sandbox: &mut Sandbox) {
         ("loose", "shape = [4, 4, 2048]\ntype = 'f16'\narithmetic = 'f16'\ndata = 'real'"),
         ("inexact", "shape = [4, 4, 4]\nbeta = 0.5\ntuning.XgemmDirect = { WGD = 8, KWD = 1 }"),
     ];
-    for (name, keys) in cases {
+    let more = [
+        ("pairs", "shape = [4, 4, 4]\ntype = 'e4m3'\ntype_b = 'f16'\ngaps = [1, 0, 0]\nconjugate_b = true"),
+        ("unmodelled", "shape = [4, 4, 100]\nimplementation = 'cublaslt'\ntype = 'e4m3'\ndata = 'modelled'"),
+        ("whole", "shape = [4, 4, 4]\ntype = 'i8'\ndata = 'real'\nalpha = 0.5\ncomplex = true"),
+    ];
+    for (name, keys) in cases.into_iter().chain(more) {
         sandbox.write(&format!("cases/{name}.toml"), format!("op = 'gemm'\n{keys}"));
     }
-    snapshot("gemm_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "12 mistakes").text);
+    snapshot("gemm_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "19 mistakes").text);
 }

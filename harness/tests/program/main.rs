@@ -31,6 +31,7 @@ mod repro;
 mod resume;
 mod selection;
 mod selftest;
+mod soak;
 mod standalone;
 mod storage;
 mod supervision;
@@ -72,6 +73,7 @@ fn main() -> std::process::ExitCode {
         own::tests,
         piglit::tests,
         references::tests,
+        soak::tests,
         storage::tests,
         sweep::tests,
     ];

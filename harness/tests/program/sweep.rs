@@ -1,6 +1,6 @@
-//! Sweeps and soaks.
+//! Sweeps.
 
-use proofmark::results::{Run, Status, Sweep, Test};
+use proofmark::results::{Status, Sweep, Test};
 
 use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
@@ -9,8 +9,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         POCL => one_wrong_input_is_named_before_and_after_a_verified_run, only_a_sound_store_spares_the_reference,
             a_wrong_hash_kernel_leaves_everything_to_the_host, a_golden_spares_the_host_and_hides_nothing,
             the_device_makes_and_hashes_every_width_as_the_host_does, a_write_past_the_results_is_caught,
-            an_option_that_flushes_denormals_allows_it, a_soak_locates_a_planted_bit, a_sound_soak_says_how_much_it_verified;
-        Needs::Nothing => mistakes_in_sweeps_are_explained, a_soak_needs_a_device_and_a_time
+            an_option_that_flushes_denormals_allows_it;
+        Needs::Nothing => mistakes_in_sweeps_are_explained
     ]
 }
 
@@ -176,33 +176,4 @@ fn mistakes_in_sweeps_are_explained(sandbox: &mut Sandbox) {
         sandbox.write(&format!("cases/{number}.toml"), format!("op = 'sweep'\n{case}\n"));
     }
     snapshot("sweep_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "").text);
-}
-
-fn a_soak_locates_a_planted_bit(sandbox: &mut Sandbox) {
-    sandbox.write(
-        "drill.toml",
-        "op = 'pattern'\npattern = 'random'\nsize = '9 MiB'\nplant = { offset = 0x512344, bit = 19 }",
-    );
-    let soak = sandbox.proofmark(&["soak", "--for", "10m", "--suite", "drill.toml", "--seed", "77", "--fail-fast"]);
-    for words in ["1 of 2359296 words differ (seed 77)", ", offset 0x512344: ", "bit 19 flipped", "does not repeat"] {
-        soak.expect(1, words);
-    }
-    let finding = |text: &str| text.split_once("offset ").unwrap().1.lines().next().unwrap().to_string();
-    let repeat = soak.text.split_once("repeat: proofmark ").unwrap().1.lines().next().unwrap().replace('\'', "");
-    let again = sandbox.proofmark(&repeat.split(' ').collect::<Vec<_>>());
-    assert_eq!(finding(&again.expect(1, "").text), finding(&soak.text));
-}
-
-fn a_sound_soak_says_how_much_it_verified(sandbox: &mut Sandbox) {
-    let arguments = ["soak", "--for", "2s", "--memory", "5MiB", "--out", "out", "soak/memory", "soak/compute"];
-    sandbox.proofmark(&arguments).expect(0, "MiB verified").expect(0, "no corruption found");
-    let tests = Run::load(&sandbox.path("out")).unwrap().tests;
-    assert!(!tests.is_empty() && tests.iter().all(|test| sweep(test).bytes == 10 << 20));
-}
-
-fn a_soak_needs_a_device_and_a_time(sandbox: &mut Sandbox) {
-    sandbox.proofmark(&["soak", "--for", "1s", "--require", "opencl"]).expect(1, "FAILED");
-    sandbox.proofmark(&["soak", "--for", "1s", "--device", "opencl"]).expect(2, "there is no device to soak");
-    sandbox.proofmark(&["soak", "--for", "0"]).expect(2, "give a time above 0");
-    sandbox.proofmark(&["soak", "--for", "1s", "--memory", "lots"]).expect(2, "64KiB or more");
 }

@@ -93,8 +93,7 @@ fn a_model_with_one_rule_changed_does_not() {
         for adder in changed {
             assert_ne!(misses(Rule::Blocks(adder), &form, &elements, |factor| factor), 0, "{name} with {adder:?}");
         }
-        let least = form.a.0.format().unwrap().min_exponent();
-        let zeros_count = |factor: Factor| Factor { exponent: factor.exponent.max(least), ..factor };
+        let zeros_count = |it: Factor| if it.value == 0.0 { Factor { exponent: 0, ..it } } else { it };
         assert_ne!(misses(rule, &form, &elements, zeros_count), 0, "{name} where zeros align the sum");
     }
     for (name, other) in [

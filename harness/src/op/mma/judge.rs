@@ -131,7 +131,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn model(rule: Rule, form: &Form, tiles: &Tiles) -> Vec<u64> {
+pub fn model(rule: Rule, form: &Form, tiles: &Tiles) -> Vec<u64> {
     let factors = |tensor: &Tensor| -> Vec<_> {
         (0..tensor.len()).map(|at| rule.factor(Operand(tensor.element), tensor.bits(at))).collect()
     };

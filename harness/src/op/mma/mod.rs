@@ -2,6 +2,8 @@
 
 mod data;
 mod judge;
+#[cfg(test)]
+mod tests;
 
 use serde::Deserialize;
 

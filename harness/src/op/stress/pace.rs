@@ -12,7 +12,8 @@ const GROWTH: f64 = 16.0;
 const MOST_PASSES: f64 = (1 << 24) as f64;
 
 pub struct Pace<'a> {
-    start: Instant,
+    /// The end of the first launch, which may include compiling.
+    start: Option<Instant>,
     length: Duration,
     /// In percent.
     steps: &'a [u8],
@@ -20,18 +21,21 @@ pub struct Pace<'a> {
     passes: u32,
     /// Whether launches have reached their length.
     is_steady: bool,
+    has_timed: bool,
 }
 
 impl<'a> Pace<'a> {
     pub fn new(length: Duration, steps: &'a [u8]) -> Self {
-        Self { start: Instant::now(), length, steps, rounds: 0, passes: 1, is_steady: false }
+        Self { start: None, length, steps, rounds: 0, passes: 1, is_steady: false, has_timed: false }
     }
 
-    /// There is one for each poison, however short the time.
+    /// There is one for each poison and, if the test has a length, one of full length.
     pub fn next_round(&mut self) -> Option<Round> {
         let number = self.rounds;
         self.rounds += 1;
-        (number < POISONS.len() || self.start.elapsed() < self.length).then(|| Round::new(number, self.is_steady))
+        let goes_on = self.start.is_some_and(|start| start.elapsed() < self.length || !self.has_timed);
+        self.has_timed |= self.is_steady;
+        (number < POISONS.len() || goes_on).then(|| Round::new(number, self.is_steady))
     }
 
     /// How often the next launch goes through the variants. It is odd, so a receipt loses no bit by it.
@@ -44,9 +48,10 @@ impl<'a> Pace<'a> {
             return;
         }
         let growth = LAUNCH.div_duration_f64(launch);
-        self.is_steady = growth < GROWTH;
+        self.is_steady = growth < GROWTH || f64::from(self.passes) >= MOST_PASSES;
         self.passes = (f64::from(self.passes) * growth.min(GROWTH)).min(MOST_PASSES) as u32 | 1;
-        thread::sleep(self.rest(self.start.elapsed(), launch));
+        let now = self.start.get_or_insert_with(Instant::now).elapsed();
+        thread::sleep(self.rest(now, launch));
     }
 
     /// After a launch that ended at `now`.

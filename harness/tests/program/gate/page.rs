@@ -1,6 +1,6 @@
 //! The HTML page, in a real browser.
 
-use proofmark::results::{Status, Sweep};
+use proofmark::results::{Reading, Status, Sweep, Unit, UnitKind, Units};
 
 use super::made_up::{self, save, set_status};
 use crate::support::{Needs, Outcome, Sandbox, tests};
@@ -9,7 +9,7 @@ const CHROMIUM: &str = "PROOFMARK_TEST_CHROMIUM";
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
-        Needs::Variable(CHROMIUM) => the_filter_works_among_50_000_tests;
+        Needs::Variable(CHROMIUM) => the_filter_works_among_50_000_tests, a_soak_is_plotted_beside_its_units;
         Needs::Nothing => only_the_runs_own_pictures_are_embedded;
     ]
 }
@@ -58,7 +58,53 @@ fn the_filter_works_among_50_000_tests(sandbox: &mut Sandbox) {
         failed.evidence.sweep = Some(Box::new(Sweep { histogram, ..Sweep::default() }));
     });
     sandbox.proofmark(&["report", "run"]).expect(1, "wrote run/report.html");
-    sandbox.write("visitor.html", VISITOR);
+    visit(sandbox, VISITOR).expect(
+        0,
+        "start: 50,000 of 50,000 tests, 30 drawn\n\
+         failed: 2 of 50,000 tests, 2 drawn\n\
+         markup: 0\npictures: 1\nbars: 2\n\
+         by name: 11 of 50,000 tests, 11 drawn\n\
+         by message: 1 of 50,000 tests, 1 drawn\n\
+         by device: 1 of 50,000 tests, 1 drawn\nplots: 2\n",
+    );
+}
+
+const LOAD_VISITOR: &str = r##"<pre id="seen"></pre><iframe src="run/report.html" onload="visit(this.contentDocument)"></iframe>
+<script>
+function visit(page) {
+  const all = (selector) => [...page.querySelectorAll(`#load ${selector}`)];
+  seen.append(["svg", "polyline", "rect.good", "b"].map((selector) => `${all(selector).length} ${selector}`).join(", "));
+  for (const mark of [...all("rect:not(.good)"), all("circle.warning")[0]]) seen.append(`\n${mark.textContent}`);
+}
+</script>"##;
+
+fn a_soak_is_plotted_beside_its_units(sandbox: &mut Sandbox) {
+    save(sandbox, "run", "a", |run| {
+        let evidence = &mut run.tests[0].evidence;
+        let verified = (1..4 * 132).map(|unit| (Unit(unit), 1 << 40)).collect();
+        evidence.units = Some(Units::new(UnitKind::TensorCore, 132, &verified, [Unit(4 * 77 + 2)].into()).into());
+        let reading = |second: u32| Reading {
+            milliseconds: 1000 * u64::from(second),
+            watts: Some((100 * second).min(700)),
+            celsius: None,
+            clocks: [("sm".into(), 1980), ("memory".into(), 2619)].into(),
+            throttle: Some(Vec::from_iter((second > 8).then(|| "<b>cap".into()))),
+        };
+        evidence.readings = (1..20).map(reading).collect();
+    });
+    sandbox.proofmark(&["report", "run"]).expect(0, "wrote run/report.html");
+    visit(sandbox, LOAD_VISITOR).expect(
+        0,
+        "3 svg, 3 polyline, 526 rect.good, 0 b\n\
+         SM 0, tensor core 0 was never reached\n\
+         SM 77, tensor core 2 gave a wrong result\n\
+         add::default: power 700 W, throttled by &lt;b&gt;cap",
+    );
+}
+
+/// Gives the visitor's own page, once its script has run.
+fn visit(sandbox: &Sandbox, visitor: &str) -> Outcome {
+    sandbox.write("visitor.html", visitor);
     let mut chromium = sandbox.command(std::env::var_os(CHROMIUM).unwrap());
     chromium.args([
         "--headless",
@@ -73,15 +119,7 @@ fn the_filter_works_among_50_000_tests(sandbox: &mut Sandbox) {
         "--dump-dom",
         "--virtual-time-budget=5000",
     ]);
-    Outcome::of(chromium.arg(sandbox.path("visitor.html"))).expect(
-        0,
-        "start: 50,000 of 50,000 tests, 30 drawn\n\
-         failed: 2 of 50,000 tests, 2 drawn\n\
-         markup: 0\npictures: 1\nbars: 2\n\
-         by name: 11 of 50,000 tests, 11 drawn\n\
-         by message: 1 of 50,000 tests, 1 drawn\n\
-         by device: 1 of 50,000 tests, 1 drawn\nplots: 2\n",
-    );
+    Outcome::of(chromium.arg(sandbox.path("visitor.html")))
 }
 
 fn only_the_runs_own_pictures_are_embedded(sandbox: &mut Sandbox) {
