@@ -23,15 +23,27 @@ pub trait Location {
 
     /// Checks that an input and its guards are as they were written.
     fn check_unchanged(&self, written: &[u8]) -> Result<(), Fault> {
-        let mut image = vec![0; self.guards().size];
-        self.read(&mut image)?;
-        let guards = self.guards();
-        let (payload, gaps) = guards.separate(&mut image);
-        let mut changed = Mismatches::among(written.len(), "byte");
-        for at in differing(written, payload) {
-            changed.add_byte(at, written[at], payload[at], || format!("byte {at}"));
-        }
-        Fault::gather([guards.check(&gaps), changed.verdict(Kind::ChangedInput, &guards.name)])
+        check_whole(self, written)
+    }
+}
+
+/// Large buffers pass through the host in pieces of this size. Fresh pages would cost more than the transfer.
+const BLOCK_BYTES: usize = 16 << 20;
+
+fn check_whole(location: &(impl Location + ?Sized), written: &[u8]) -> Result<(), Fault> {
+    let guards = location.guards();
+    let mut image = vec![0; guards.size];
+    location.read(&mut image)?;
+    let (payload, gaps) = guards.separate(&mut image);
+    let mut changed = Mismatches::among(written.len(), "byte");
+    add_changes(&mut changed, 0, written, payload);
+    Fault::gather([guards.check(&gaps), changed.verdict(Kind::ChangedInput, &guards.name)])
+}
+
+/// Both are the part of an input from byte `start`.
+fn add_changes(changed: &mut Mismatches, start: usize, written: &[u8], found: &[u8]) {
+    for at in differing(written, found) {
+        changed.add_byte(start + at, written[at], found[at], || format!("byte {}", start + at));
     }
 }
 
@@ -137,9 +149,25 @@ impl Location for Guarded<'_> {
         Ok(self.memory.read(&*self.whole, 0, image)?)
     }
 
-    /// From the host, since a driver's own fill is under test too. A large buffer is filled a block at a time.
+    fn check_unchanged(&self, written: &[u8]) -> Result<(), Fault> {
+        if self.guards.parts.len() > 1 || written.len() <= BLOCK_BYTES {
+            return check_whole(self, written);
+        }
+        let mut changed = Mismatches::among(written.len(), "byte");
+        let mut block = vec![0; BLOCK_BYTES];
+        for (start, written) in (0..).step_by(BLOCK_BYTES).zip(written.chunks(BLOCK_BYTES)) {
+            let found = &mut block[..written.len()];
+            // A read that did nothing would leave the block before, which may well be the same.
+            found[0] = !written[0];
+            self.memory.read(&*self.whole, self.guards.span().start + start, found)?;
+            add_changes(&mut changed, start, written, found);
+        }
+        let guards = self.read_gaps(&self.guards).and_then(|gaps| self.guards.check(&gaps));
+        Fault::gather([guards, changed.verdict(Kind::ChangedInput, &self.guards.name)])
+    }
+
+    /// From the host, since a driver's own fill is under test too.
     fn fill(&mut self, element: &[u8]) -> Result<(), Fault> {
-        const BLOCK_BYTES: usize = 16 << 20;
         let [part] = &self.guards.parts[..] else {
             return self.write(&element.repeat(self.guards.payload_size() / element.len()));
         };

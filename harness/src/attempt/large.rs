@@ -14,7 +14,8 @@ impl Guarded<'_> {
         Guards::around(&self.guards.name, self.guards.span().start, length)
     }
 
-    fn read_gaps(&self, guards: &Guards) -> Result<Vec<u8>, Fault> {
+    /// `guards` have one part.
+    pub(super) fn read_gaps(&self, guards: &Guards) -> Result<Vec<u8>, Fault> {
         let mut found = vec![0; guards.size - guards.payload_size()];
         let (leading, trailing) = found.split_at_mut(guards.span().start);
         self.memory.read(&*self.whole, 0, leading)?;

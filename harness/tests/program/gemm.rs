@@ -12,7 +12,7 @@ use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
         Needs::Nothing => one_wrong_element_in_4096_cubed_is_located, a_minimum_rate_is_held, mistakes_are_explained,
-            a_library_that_slips_in_a_batch_or_a_complex_product_fails;
+            a_library_that_slips_in_a_batch_or_a_complex_product_fails, a_change_late_in_a_large_input_is_found;
         POCL => planted_faults_fail, narrower_arithmetic_fails, overlays_stand_side_by_side;
         Needs::Drivers(&["rusticl"]) => rusticl_cuts_a_long_sum_short
     ]
@@ -187,6 +187,14 @@ fn off_by_one(device: &dyn Device, product: Product, at: usize) -> proofmark::de
 fn one_wrong_element_in_4096_cubed_is_located(sandbox: &mut Sandbox) {
     let fault = failure(sandbox, "shape = [4096, 4096, 4096]", |device, it| off_by_one(device, it, 2731 * 4096 + 1365));
     assert!(fault.starts_with("c: 1 of 16777216 elements differ (exact)\n  [2731, 1365]"), "{fault}");
+}
+
+fn a_change_late_in_a_large_input_is_found(sandbox: &mut Sandbox) {
+    let fault = failure(sandbox, "shape = [4200, 1, 1024]", |device, it| {
+        let time = device.gemm()?.multiply(&it)?;
+        device.memory()?.write(it.a.buffer, 17_000_000, &[7]).map(|()| time)
+    });
+    assert!(fault.starts_with("a: this input was changed") && fault.contains("byte 17000000: "), "{fault}");
 }
 
 fn a_library_that_slips_in_a_batch_or_a_complex_product_fails(sandbox: &mut Sandbox) {

@@ -6,7 +6,7 @@ use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
-        POCL => wrong_value, wrong_digest, unwritten_element, poison_as_a_true_result, writes_out_of_bounds, changed_input,
+        POCL => fp8_stands_wherever_a_type_can, wrong_value, wrong_digest, unwritten_element, poison_as_a_true_result, writes_out_of_bounds, changed_input,
             nan_and_infinity_against_numbers, sign_of_zero, nan_bits, kernel_that_does_not_build, files_in_every_layout,
             golden_from_a_reference, launches_are_timed_together;
         Needs::Drivers(&["pocl-7.1"]) => program_variables_start_afresh;
@@ -219,4 +219,23 @@ options = ["-cl-std=CL3.0"]
 opencl_source = "${place.outer} kernel void count(global int *out) { ${place.inner} out[0] = ++calls; }"
 "#;
     sandbox.run_case(case, "opencl").outcome.expect(0, "4 passed");
+}
+
+fn fp8_stands_wherever_a_type_can(sandbox: &mut Sandbox) {
+    let case = r#"
+        op = "kernel"
+        matrix = { type = ["e4m3", "e5m2"], flip = [0x80, 0x81] }
+        inputs.x = { type = "${type}", shape = [4], values = [1.5, -0.25, "max", 0] }
+        outputs.y = { type = "${type}", shape = [4], formula = "-x[i]" }
+        [kernel]
+        entry = "k"
+        global = [4]
+        args = ["y", "x"]
+        opencl_source = "kernel void k(global uchar *y, global uchar *x) { y[get_global_id(0)] = x[get_global_id(0)] ^ ${flip}; }"
+    "#;
+    let ran = sandbox.run_case(case, "opencl");
+    ran.expect("type=e4m3,flip=128", Status::Pass, "");
+    ran.expect("type=e5m2,flip=128", Status::Pass, "");
+    ran.expect("type=e4m3,flip=129", Status::Fail, "expected -448.0 (0xfe), got NaN (0xff)");
+    ran.expect("type=e5m2,flip=129", Status::Fail, "expected -1.5 (0xbe), got -1.75 (0xbf)");
 }

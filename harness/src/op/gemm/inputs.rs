@@ -6,7 +6,7 @@ use super::bound::precision;
 use super::problem::Problem;
 use crate::device::Arithmetic;
 use crate::keys::Mistake;
-use crate::tensor::{ElementType, mix};
+use crate::tensor::{ElementType, mix, power_of_two};
 
 const LARGEST_INTEGER: u64 = 15;
 
@@ -24,7 +24,7 @@ pub enum Data {
     Ones,
     /// Magnitudes from 1/8 to 1, judged by the forward error bound.
     Real,
-    /// The same, judged bit for bit by the model of the tensor cores. Only for cuBLASLt.
+    /// Values of many sizes, judged bit for bit by the model of the tensor cores. Only for cuBLASLt.
     Modelled,
 }
 
@@ -159,7 +159,10 @@ impl Inputs {
             Data::Real | Data::Modelled => {
                 let element = self.elements[matrix as usize];
                 let magnitude = 0.125 + 0.875 * (word >> 11) as f64 / (1u64 << 53) as f64;
-                element.to_f64(element.round(signed(word, magnitude)))
+                // Narrow values of one size add up exactly, and then every order of adding would look like the model's.
+                let binades = if element.is_fp8() { 4 } else { 11 };
+                let shift = if self.data == Data::Modelled { (word >> 1) % binades } else { 0 };
+                element.to_f64(element.round(signed(word, magnitude * power_of_two(-(shift as i32)))))
             }
         }
     }
