@@ -10,6 +10,10 @@
 // A record is the unit, the work-item, the variant and the digest, and then the results.
 #define RECORD (4 + RESULTS)
 
+#ifdef __CUDACC__
+FUNCTION uint rotate(uint word, uint by) { return word << by | word >> (32 - by); }
+#endif
+
 // `flip` is planted in the last round: in one work-item of every group if `proof` names it, and else in one work-item
 // of the unit `drill`.
 KERNEL void BOUNDS stress(GLOBAL uint *receipts, GLOBAL uint *units, GLOBAL uint *log, GLOBAL const Word *inputs,
@@ -28,10 +32,7 @@ KERNEL void BOUNDS stress(GLOBAL uint *receipts, GLOBAL uint *units, GLOBAL uint
     // Each step can be undone, so one wrong word always changes the digest.
     uint digest = 0;
 #pragma unroll
-    for (int i = 0; i < RESULTS; i++) {
-      digest = digest * 0x9e3779b1u + results[i];
-      digest = digest << 13 | digest >> 19;
-    }
+    for (int i = 0; i < RESULTS; i++) digest = rotate(digest * 0x9e3779b1u + results[i], 13u);
     receipt += digest;
     if (digest != expected) {
       const uint at = new_record(log, capacity, RECORD);

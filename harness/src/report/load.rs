@@ -8,6 +8,9 @@ use crate::results::{Reading, Status, Test, name};
 
 const HEADINGS: [&str; 6] = ["work", "verified", "watts", "peak °C", "lowest MHz", "throttled by"];
 
+/// `None` was not measured.
+type Row = [Option<String>; HEADINGS.len()];
+
 /// Lines of text for the tests of one device.
 pub fn text(tests: &[&Test]) -> String {
     let mut by_work: IndexMap<_, Vec<&Test>> = IndexMap::new();
@@ -16,11 +19,14 @@ pub fn text(tests: &[&Test]) -> String {
         by_work.entry(name::of_variant(&test.case, &test.variant)).or_default().push(test);
     }
     let rows = Vec::from_iter(by_work.iter().map(|(work, tests)| row(work, tests)));
-    let table = (!rows.is_empty()).then(|| aligned(&[vec![HEADINGS.map(String::from).into()], rows].concat()));
+    let columns = Vec::from_iter((0..HEADINGS.len()).filter(|column| rows.iter().any(|row| row[*column].is_some())));
+    let cells = |row: &Row| columns.iter().map(|column| row[*column].clone().unwrap_or("-".into())).collect();
+    let headings = HEADINGS.map(|heading| Some(heading.into()));
+    let table = (!rows.is_empty()).then(|| aligned(&Vec::from_iter([headings].iter().chain(&rows).map(cells))));
     Coverage::of(tests).iter().map(|coverage| coverage.summary() + "\n").chain(table).collect()
 }
 
-fn row(work: &str, tests: &[&Test]) -> Vec<String> {
+fn row(work: &str, tests: &[&Test]) -> Row {
     let rates = Vec::from_iter(tests.iter().filter_map(|test| test.evidence.timing.as_deref()).map(figure));
     let rate = mean(rates.iter().map(|(rate, _)| *rate)).map(|rate| format!("{rate:.1} {}", rates[0].1));
     // A card starts fast and cool, so only the later half of a test shows what it sustains.
@@ -35,18 +41,41 @@ fn row(work: &str, tests: &[&Test]) -> Vec<String> {
         all.dedup();
         all
     });
-    let cells = [
+    [
         Some(work.into()),
         rate,
         watts.map(|watts| format!("{watts:.0}")),
         celsius.map(|celsius| celsius.to_string()),
         megahertz.map(|megahertz| megahertz.to_string()),
         reasons.map(|reasons| if reasons.is_empty() { "nothing".into() } else { reasons.join(", ") }),
-    ];
-    cells.map(|cell| cell.unwrap_or("-".into())).into()
+    ]
 }
 
 fn mean(values: impl Iterator<Item = f64> + Clone) -> Option<f64> {
     let count = values.clone().count();
     (count > 0).then(|| values.sum::<f64>() / count as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::Timing;
+
+    #[test]
+    fn only_passes_and_their_later_halves_count_and_unread_columns_are_left_out() {
+        let test = |status, gflops, watts: [u32; 4]| {
+            let mut test = Test { case: "soak".into(), variant: "f16".into(), status, ..Test::default() };
+            let throttle = |watts| Some(Vec::from_iter((watts == 700).then(|| "sw_power_cap".into())));
+            let reading = |watts| Reading { watts: Some(watts), throttle: throttle(watts), ..Reading::default() };
+            test.evidence.readings = watts.map(reading).into();
+            test.evidence.timing = Some(Timing { gflops: Some(gflops), ..Timing::default() }.into());
+            test
+        };
+        let first = test(Status::Pass, 10.0, [90, 300, 680, 700]);
+        let second = test(Status::Pass, 20.0, [90, 300, 700, 700]);
+        assert_eq!(
+            text(&[&first, &second, &test(Status::Fail, 99.0, [0; 4])]),
+            "work           verified  watts  throttled by\nsoak::f16  15.0 GFLOP/s    695  sw_power_cap\n"
+        );
+    }
 }

@@ -116,8 +116,11 @@ impl Keys {
             unit: Unit(u32::from(unit) * Unit::PER_SM + u32::from(core)),
             bit,
         });
-        attempt.work.flops = work.operations().map(|operations| operations * rig.results_in_a_pass() as f64);
-        attempt.work.label = Some(work.to_string());
+        let results = rig.results_in_a_pass() as f64;
+        match work.operations() {
+            Some(operations) => attempt.work.flops = Some(operations * results),
+            None => attempt.work.bytes = Some(size_of::<u32>() as f64 * results),
+        }
 
         let mut batch = make(0);
         let mut pace = Pace::new(self.host_time(false), self.load.as_deref().unwrap_or(&[100]));
