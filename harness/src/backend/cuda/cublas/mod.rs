@@ -114,6 +114,7 @@ impl Cublas {
 }
 
 impl Gemm for Cublas {
+    #[rustfmt::skip]
     fn multiply(&self, product: &Product) -> Result<Duration> {
         product.check_bounds()?;
         let product = &product.in_column_major();
@@ -131,83 +132,24 @@ impl Gemm for Cublas {
         // SAFETY: the bounds were checked, the buffers are alive, and the scalars are read before the call returns.
         self.context.timed("cublasGemmEx", || unsafe {
             match product.batching {
-                None => call!(
-                    self.functions,
-                    cublasGemmEx?(
-                        *handle,
-                        transa,
-                        transb,
-                        m,
-                        n,
-                        k,
-                        alpha,
-                        a.address,
-                        a.kind,
-                        a.leading,
-                        b.address,
-                        b.kind,
-                        b.leading,
-                        beta,
-                        c.address,
-                        c.kind,
-                        c.leading,
-                        compute,
-                        DEFAULT_ALGORITHM,
-                    )
-                ),
-                Some(Batching::Listed) => call!(
-                    self.functions,
-                    cublasGemmBatchedEx?(
-                        *handle,
-                        transa,
-                        transb,
-                        m,
-                        n,
-                        k,
-                        alpha,
-                        a.address,
-                        a.kind,
-                        a.leading,
-                        b.address,
-                        b.kind,
-                        b.leading,
-                        beta,
-                        c.address,
-                        c.kind,
-                        c.leading,
-                        count,
-                        compute,
-                        DEFAULT_ALGORITHM,
-                    )
-                ),
-                Some(Batching::Strided) => call!(
-                    self.functions,
-                    cublasGemmStridedBatchedEx?(
-                        *handle,
-                        transa,
-                        transb,
-                        m,
-                        n,
-                        k,
-                        alpha,
-                        a.address,
-                        a.kind,
-                        a.leading,
-                        a.stride,
-                        b.address,
-                        b.kind,
-                        b.leading,
-                        b.stride,
-                        beta,
-                        c.address,
-                        c.kind,
-                        c.leading,
-                        c.stride,
-                        count,
-                        compute,
-                        DEFAULT_ALGORITHM,
-                    )
-                ),
+                None => call!(self.functions, cublasGemmEx?(
+                    *handle, transa, transb, m, n, k,
+                    alpha, a.address, a.kind, a.leading, b.address, b.kind, b.leading,
+                    beta, c.address, c.kind, c.leading,
+                    compute, DEFAULT_ALGORITHM,
+                )),
+                Some(Batching::Listed) => call!(self.functions, cublasGemmBatchedEx?(
+                    *handle, transa, transb, m, n, k,
+                    alpha, a.address, a.kind, a.leading, b.address, b.kind, b.leading,
+                    beta, c.address, c.kind, c.leading,
+                    count, compute, DEFAULT_ALGORITHM,
+                )),
+                Some(Batching::Strided) => call!(self.functions, cublasGemmStridedBatchedEx?(
+                    *handle, transa, transb, m, n, k,
+                    alpha, a.address, a.kind, a.leading, a.stride, b.address, b.kind, b.leading, b.stride,
+                    beta, c.address, c.kind, c.leading, c.stride,
+                    count, compute, DEFAULT_ALGORITHM,
+                )),
             }
         })
     }
