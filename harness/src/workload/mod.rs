@@ -3,12 +3,14 @@
 //!
 //! It reaches a device only through the traits of `device/`, and knows no operation.
 
+mod argument;
 mod data;
 mod headers;
 mod run;
 mod source;
 mod step;
 
+pub use argument::{Argument, is_literal, literal_name};
 pub use data::*;
 use indexmap::IndexMap;
 pub use source::*;

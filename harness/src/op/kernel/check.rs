@@ -2,7 +2,6 @@
 
 use indexmap::IndexMap;
 
-use super::argument::is_literal;
 use super::keys::{Keys, LaunchKeys};
 use super::step::Extras;
 use super::{Kernel, LanguageSettings};
@@ -10,6 +9,7 @@ use crate::device::Language;
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::text::suggest;
+use crate::workload::is_literal;
 use crate::workload::{Parameter, SourceKeys, Sources, Step, Workload};
 
 pub(super) const NULL: &str = "null";

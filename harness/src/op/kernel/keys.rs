@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::argument::Argument;
 use crate::device::{ChannelType, Channels, Sampler};
 use crate::keys::Size;
+use crate::workload::Argument;
 use crate::workload::{OutputKeys, tensor_keys};
 
 #[derive(Deserialize)]

@@ -1,6 +1,5 @@
 //! `kernel`: any OpenCL C or CUDA kernel, with its inputs and the outputs that it should give.
 
-mod argument;
 mod check;
 mod keys;
 mod parameters;

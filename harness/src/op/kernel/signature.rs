@@ -1,11 +1,11 @@
 //! Holds a launch's arguments against what the driver says that the kernel takes. A driver that is given a number
 //! for a pointer crashes, and would be blamed for it.
 
-use super::argument::is_literal;
 use crate::attempt::Fault;
 use crate::device::{Api, Declared, Program, Service};
 use crate::language::parameters::{is_image, number_type};
 use crate::text::count;
+use crate::workload::is_literal;
 use crate::workload::{Parameter, Step, Workload};
 
 pub(super) fn check(work: &Workload, program: &dyn Program, api: &Api) -> Result<(), Fault> {

@@ -1,10 +1,10 @@
 //! From a launch's keys to a [`Step`].
 
-use super::argument::{Argument, literal_name};
 use super::keys::{KernelKeys, LaunchKeys};
 use super::sizes::{DeviceSizes, Slot};
 use crate::keys::{Mistake, Mistakes, Size};
 use crate::text::suggest;
+use crate::workload::{Argument, literal_name};
 use crate::workload::{Data, Step};
 
 /// What launches bring with them, beside their steps.

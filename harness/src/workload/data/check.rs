@@ -11,7 +11,7 @@ use crate::tensor::{ElementType, byte_size, special_values};
 
 impl InputKeys {
     /// The keys that say what the elements are. A tensor has one.
-    pub(super) fn sources(&self) -> Vec<&'static str> {
+    pub fn sources(&self) -> Vec<&'static str> {
         let given = [
             ("values", self.values.is_some()),
             ("fill", self.fill.is_some()),

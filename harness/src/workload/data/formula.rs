@@ -59,7 +59,28 @@ impl Formula {
         wanted: Option<&[bool]>,
         reseed: u64,
     ) -> Result<Tensor, Fault> {
-        let tensors: &[_] = &self.inputs.iter().map(|data| data.make(reseed)).collect::<Result<Vec<_>, _>>()?;
+        let tensors = self.inputs.iter().map(|data| data.make(reseed)).collect::<Result<Vec<_>, _>>()?;
+        self.evaluate(element, shape, wanted, &tensors)
+    }
+
+    /// With the inputs that `input` gives by name, in place of those that it was checked with.
+    pub(super) fn make_from(
+        &self,
+        element: ElementType,
+        shape: &[usize],
+        input: &dyn Fn(&str) -> Tensor,
+    ) -> Result<Tensor, Fault> {
+        let tensors: Vec<_> = self.expression.reads.iter().map(|name| input(name)).collect();
+        self.evaluate(element, shape, None, &tensors)
+    }
+
+    fn evaluate(
+        &self,
+        element: ElementType,
+        shape: &[usize],
+        wanted: Option<&[bool]>,
+        tensors: &[Tensor],
+    ) -> Result<Tensor, Fault> {
         let deadline = Some(Instant::now() + DEFAULT_LIMIT);
         let mut bytes = vec![0; shape.iter().product::<usize>() * element.size()];
         let error = bytes.par_chunks_mut(CHUNK * element.size()).enumerate().find_map_first(|(number, chunk)| {

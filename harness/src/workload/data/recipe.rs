@@ -65,6 +65,14 @@ impl Data {
         })
     }
 
+    /// Like [`Data::make`], but a formula reads the tensors that `input` gives by name.
+    pub fn make_from(&self, input: &dyn Fn(&str) -> Tensor) -> Result<Tensor, Fault> {
+        match &self.recipe {
+            Recipe::Formula(formula) => formula.make_from(self.element, &self.shape, input),
+            _ => self.make(0),
+        }
+    }
+
     /// How long the user's own code may take to make it.
     pub fn host_time(&self) -> Duration {
         match &self.recipe {

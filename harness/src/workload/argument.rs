@@ -5,13 +5,13 @@ use std::fmt;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 
+use super::Data;
 use crate::tensor::{ElementType, Scalar};
-use crate::workload::Data;
 
 const LITERAL: &str = "argument ";
 
 #[derive(Clone)]
-pub(super) enum Argument {
+pub enum Argument {
     Name(String),
     Literal(Data),
     /// An expression that uses properties of the device.
@@ -19,11 +19,11 @@ pub(super) enum Argument {
 }
 
 /// The name by which failures quote a literal. `launch` counts from 0, and is given if there are several.
-pub(super) fn literal_name(place: usize, launch: Option<usize>) -> String {
+pub fn literal_name(place: usize, launch: Option<usize>) -> String {
     format!("{LITERAL}{}{}", place + 1, launch.map(|launch| format!(" of launch {}", launch + 1)).unwrap_or_default())
 }
 
-pub(super) fn is_literal(name: &str) -> bool {
+pub fn is_literal(name: &str) -> bool {
     name.starts_with(LITERAL)
 }
 
