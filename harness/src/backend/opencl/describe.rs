@@ -80,7 +80,7 @@ fn identity(found: &Found) -> Result<BTreeMap<String, String>> {
 }
 
 /// The first word that reads as `major.minor`.
-fn version_in(text: &str) -> (u32, u32) {
+pub fn version_in(text: &str) -> (u32, u32) {
     let numbers =
         |word: &str| word.split_once('.').and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok()));
     text.split_whitespace().find_map(numbers).unwrap_or((1, 0))

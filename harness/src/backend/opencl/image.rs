@@ -1,10 +1,11 @@
 //! Images and samplers.
 
+use std::ffi::c_void;
 use std::ptr;
 
 use opencl3::command_queue::enqueue_read_image;
 use opencl3::memory as cl;
-use opencl3::types::{CL_BLOCKING, cl_mem};
+use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags};
 
 use super::context::{Checked, Context, wait};
 use super::memory::Object;
@@ -64,32 +65,46 @@ fn region(format: &ImageFormat, pixels: &[u8]) -> Result<[usize; 3]> {
     if !(1..=3).contains(&format.extent.len()) || pixels.len() != format.bytes() {
         return Err(Error::Setup(format!("{} bytes are not an image of {:?} pixels", pixels.len(), format.extent)));
     }
-    Ok(std::array::from_fn(|axis| format.extent.get(axis).copied().unwrap_or(1)))
+    Ok(format.sides())
+}
+
+/// A format that the device does not list is `Unsupported`.
+///
+/// # Safety
+/// `pixels` must have the image's size, for as long as `flags` has the driver use them.
+pub unsafe fn create(
+    context: &Context,
+    format: &ImageFormat,
+    flags: cl_mem_flags,
+    pixels: *mut c_void,
+) -> Result<cl_mem> {
+    let [width, height, depth] = format.sides();
+    let layout = layout(format);
+    let dimensions = format.extent.len();
+    let kind = [cl::CL_MEM_OBJECT_IMAGE1D, cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D][dimensions - 1];
+    let listed = context.context.get_supported_image_formats(cl::CL_MEM_READ_WRITE, kind);
+    let pair = |layout: &cl::cl_image_format| (layout.image_channel_order, layout.image_channel_data_type);
+    if !listed.checked("clGetSupportedImageFormats")?.iter().any(|listed| pair(listed) == pair(&layout)) {
+        let name = format!("{:?} {:?}", format.channels, format.channel_type).to_lowercase();
+        return Err(Error::Unsupported(format!("the device lists no {name} format for {dimensions}D images")));
+    }
+    // SAFETY: the description is integers and a pointer, for which zero is valid.
+    let mut description: cl::cl_image_desc = unsafe { std::mem::zeroed() };
+    description.image_type = kind;
+    description.image_width = width;
+    description.image_height = height;
+    description.image_depth = depth;
+    // SAFETY: the caller vouches for the pixels.
+    unsafe { cl::create_image(context.context.get(), flags, &layout, &description, pixels) }.checked("clCreateImage")
 }
 
 impl Images for Context {
     fn create(&self, format: &ImageFormat, pixels: &[u8]) -> Result<Box<dyn Image>> {
-        let [width, height, depth] = region(format, pixels)?;
-        let layout = layout(format);
-        let dimensions = format.extent.len();
-        let kind = [cl::CL_MEM_OBJECT_IMAGE1D, cl::CL_MEM_OBJECT_IMAGE2D, cl::CL_MEM_OBJECT_IMAGE3D][dimensions - 1];
-        let listed = self.context.get_supported_image_formats(cl::CL_MEM_READ_WRITE, kind);
-        let pair = |layout: &cl::cl_image_format| (layout.image_channel_order, layout.image_channel_data_type);
-        if !listed.checked("clGetSupportedImageFormats")?.iter().any(|listed| pair(listed) == pair(&layout)) {
-            let name = format!("{:?} {:?}", format.channels, format.channel_type).to_lowercase();
-            return Err(Error::Unsupported(format!("the device lists no {name} format for {dimensions}D images")));
-        }
-        // SAFETY: the description is integers and a pointer, for which zero is valid.
-        let mut description: cl::cl_image_desc = unsafe { std::mem::zeroed() };
-        description.image_type = kind;
-        description.image_width = width;
-        description.image_height = height;
-        description.image_depth = depth;
+        region(format, pixels)?;
         let flags = cl::CL_MEM_READ_WRITE | cl::CL_MEM_COPY_HOST_PTR;
-        let pixels = pixels.as_ptr().cast_mut().cast();
         // SAFETY: the pixels have the image's size, and are only read.
-        let created = unsafe { cl::create_image(self.context.get(), flags, &layout, &description, pixels) };
-        Ok(Box::new(ClImage { object: Object(created.checked("clCreateImage")?), format: format.clone() }))
+        let created = unsafe { create(self, format, flags, pixels.as_ptr().cast_mut().cast()) }?;
+        Ok(Box::new(ClImage { object: Object(created), format: format.clone() }))
     }
 
     fn read(&self, image: &dyn Image, pixels: &mut [u8]) -> Result<()> {

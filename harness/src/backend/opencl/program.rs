@@ -17,7 +17,7 @@ use opencl3::kernel::{
 };
 use opencl3::memory::Sampler;
 use opencl3::program::build_program;
-use opencl3::types::cl_mem;
+use opencl3::types::{cl_mem, cl_program};
 
 use super::context::{Checked, Context, elapsed, wait};
 use super::{image, memory};
@@ -98,6 +98,10 @@ impl Program for ClProgram {
             Ok(Some((0..kernel.num_args().checked("clGetKernelInfo")?).map(describe).collect()))
         })
     }
+}
+
+pub fn handle(program: &dyn Program) -> Result<cl_program> {
+    Ok(own::<ClProgram>(program)?.program.get())
 }
 
 fn declared(kernel: &Kernel, index: u32) -> Option<Declared> {
