@@ -130,27 +130,34 @@ static inline Program build(const char *file, const char **options) {
 }
 
 /* `global` counts threads. Without `local`, the block is the largest up to 256 threads that divides it. */
-static inline void launch(Program module, const char *entry, unsigned dimensions, const size_t *global, const size_t *local,
-                          const size_t *offset, const Argument *arguments) {
-    unsigned grid[3] = {1, 1, 1}, block[3] = {1, 1, 1}, room = 256, shared = 0, count = 0;
-    void *values[1024];
-    CUfunction function;
-    (void)offset;
+static inline void choose_blocks(CUfunction function, unsigned dimensions, const size_t *global, const size_t *local,
+                                 unsigned *grid, unsigned *block) {
+    unsigned room = 256;
     int limit;
-    CHECK(cuModuleGetFunction(&function, module, find_named(entry) ? find_named(entry)->lowered : entry));
     CHECK(cuFuncGetAttribute(&limit, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
     if (room > (unsigned)limit) room = (unsigned)limit;
+    for (unsigned d = 0; d < 3; d++) grid[d] = block[d] = 1;
     for (unsigned d = 0; d < dimensions; d++) {
         block[d] = local ? (unsigned)local[d] : d == 2 && room > 64 ? 64 : room;
         while (global[d] % block[d]) block[d]--;
         room /= local ? 1 : block[d];
         grid[d] = (unsigned)(global[d] / block[d]);
     }
+    if (block[0] * block[1] * block[2] > (unsigned)limit) cannot_judge("the driver does not allow this kernel such large blocks");
+}
+
+static inline void launch(Program module, const char *entry, unsigned dimensions, const size_t *global, const size_t *local,
+                          const size_t *offset, const Argument *arguments) {
+    unsigned grid[3], block[3], shared = 0, count = 0;
+    void *values[1024];
+    CUfunction function;
+    (void)offset;
+    CHECK(cuModuleGetFunction(&function, module, find_named(entry) ? find_named(entry)->lowered : entry));
+    choose_blocks(function, dimensions, global, local, grid, block);
     for (; arguments->kind != END && count < 1024; arguments++) {
         if (arguments->kind == LOCAL) shared += (unsigned)arguments->size;
         else values[count++] = (void *)arguments->value;
     }
-    if (block[0] * block[1] * block[2] > (unsigned)limit) cannot_judge("the driver does not allow this kernel such large blocks");
     CHECK(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared));
     CHECK(cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared, NULL, values, NULL));
     CHECK(cuCtxSynchronize());

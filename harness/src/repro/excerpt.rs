@@ -91,8 +91,13 @@ fn redirect(node: &mut Node, variant: &Variant, point: &Point) {
                 }
             }
             Ok(whole @ (Value::Table(_) | Value::List(_))) => {
-                node.value = whole;
-                redirect(node, variant, &Point::new());
+                // A key that takes text reads a table as its name, so it is written out only if something in it moves.
+                let before = inline(&whole);
+                let mut copy = Node { span: node.span.clone(), value: whole };
+                redirect(&mut copy, variant, &Point::new());
+                if inline(&copy.value) != before {
+                    *node = copy;
+                }
             }
             _ => {}
         },

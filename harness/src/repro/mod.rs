@@ -2,6 +2,7 @@
 //!
 //! It reads a run and its suite, and runs the operation on a recorder. It opens no device.
 
+mod commands;
 mod data;
 mod excerpt;
 mod memory;
@@ -30,7 +31,7 @@ in seconds; use 0 under a debugger.
 ";
 
 /// The command that builds the C program and why that cannot judge, or why there is no program.
-type Alone = Result<(&'static str, Option<String>), String>;
+type Alone = Result<(String, Option<String>), String>;
 
 /// Writes into `folder`, which is empty. `run_folder` holds what the failure left behind.
 pub fn write(run: &Run, run_folder: &Path, test: &Test, folder: &Path) -> anyhow::Result<()> {

@@ -1,5 +1,7 @@
 /* The calls, on OpenCL. */
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
+#endif
 #include <CL/cl.h>
 
 typedef cl_mem Buffer;
@@ -148,16 +150,27 @@ static inline Program from_spirv(Bytes module) {
     return program;
 }
 
-static inline Program build(const char *file, const char **options) {
-    static char joined[1 << 16], log[1 << 20];
+/* The options as one text, until the next call. */
+static inline const char *joined(const char **options) {
+    static char text[1 << 16];
     size_t used = 0;
+    for (text[0] = 0; *options && used < sizeof text; options++)
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s%s", used ? " " : "", *options);
+    return text;
+}
+
+static inline Program unbuilt(const char *file) {
     Bytes text = load(file);
     const char *source = (char *)text.at;
-    for (joined[0] = 0; *options && used < sizeof joined; options++)
-        used += (size_t)snprintf(joined + used, sizeof joined - used, "%s ", *options);
     Program program = strstr(file, ".spv") ? from_spirv(text) : clCreateProgramWithSource(context, 1, &source, &text.size, &status);
     check(status, "clCreateProgramWithSource");
-    status = clBuildProgram(program, 1, &device, joined, NULL, NULL);
+    return program;
+}
+
+static inline Program build(const char *file, const char **options) {
+    static char log[1 << 20];
+    Program program = unbuilt(file);
+    status = clBuildProgram(program, 1, &device, joined(options), NULL, NULL);
     if (status && !clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL)) puts(log);
     check(status, "clBuildProgram");
     return program;

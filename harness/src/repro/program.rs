@@ -11,25 +11,62 @@ use super::put;
 use super::spelling::{self, extent, host, literal, placement, sizes};
 use super::tape::{Call, Output, Read, Region, Tape};
 use crate::attempt::Freedom;
-use crate::device::Language;
+use crate::device::{Language, Source};
 use crate::text::indent;
 
-/// Writes the program and its data, and gives the command that builds it.
-pub fn write(tape: &Tape, language: Language, limit: Duration, folder: &Path) -> anyhow::Result<&'static str> {
-    let (calls, choice, command) = match language {
-        Language::CudaCpp | Language::Ptx => (
-            include_str!("cuda.h"),
-            "0",
-            "cc repro.c -o repro -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcuda -lnvrtc",
-        ),
-        Language::OpenclC | Language::Spirv => (include_str!("opencl.h"), "", "cc repro.c -o repro -lOpenCL"),
+/// What a program needs of its API.
+pub struct Toolkit {
+    pub calls: &'static str,
+    /// The device that is opened unless the user names one.
+    device: &'static str,
+    pub command: &'static str,
+}
+
+impl Toolkit {
+    pub fn of(language: Language) -> Self {
+        match language {
+            Language::CudaCpp | Language::Ptx => Self {
+                calls: include_str!("cuda.h"),
+                device: "0",
+                command: "cc repro.c -o repro -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcuda -lnvrtc",
+            },
+            Language::OpenclC | Language::Spirv => {
+                Self { calls: include_str!("opencl.h"), device: "", command: "cc repro.c -o repro -lOpenCL" }
+            }
+        }
+    }
+
+    /// The first lines of `main`.
+    pub fn opening(&self, limit: Duration) -> String {
+        let seconds = limit.as_secs_f64().ceil();
+        format!("begin(argv[0], {seconds});\nopen_device(argc > 1 ? argv[1] : {});", literal(self.device))
+    }
+}
+
+/// Gives the file's name, as a C string.
+pub fn source_file(source: &Source, files: &mut DataFiles) -> anyhow::Result<String> {
+    let extension = match source.language {
+        Language::Ptx => "ptx",
+        Language::CudaCpp => "cu",
+        Language::OpenclC => "cl",
+        Language::Spirv => "spv",
     };
+    files.add(extension, &[source.text.as_bytes(), &source.binary].concat())
+}
+
+pub fn build_call(source: &Source, files: &mut DataFiles) -> anyhow::Result<String> {
+    Ok(format!("build({}, {})", source_file(source, files)?, spelling::texts(&source.options)))
+}
+
+/// Writes the program and its data, and gives the command that builds it.
+pub fn write(tape: &Tape, language: Language, limit: Duration, folder: &Path) -> anyhow::Result<String> {
+    if let Some((scripts, repetition)) = &tape.scripts {
+        return super::commands::write(scripts, *repetition, language, limit, folder);
+    }
+    let toolkit = Toolkit::of(language);
     let files = DataFiles::new(folder);
     let mut writer = Writer { tape, files, output_bytes: tape.output_bytes(), outputs: IndexSet::new() };
-    let mut lines = vec![
-        format!("begin(argv[0], {});", limit.as_secs_f64().ceil()),
-        format!("open_device(argc > 1 ? argv[1] : {});", literal(choice)),
-    ];
+    let mut lines = vec![toolkit.opening(limit)];
     for (number, call) in tape.calls.iter().enumerate() {
         lines.push(writer.call(number, call)?);
     }
@@ -46,12 +83,12 @@ pub fn write(tape: &Tape, language: Language, limit: Duration, folder: &Path) ->
     let sources = [
         ("repro.c", &*main),
         ("common.h", include_str!("common.h")),
-        ("calls.h", calls),
+        ("calls.h", toolkit.calls),
         ("judge.h", include_str!("judge.h")),
         ("sha256.h", include_str!("sha256.h")),
     ];
     sources.iter().try_for_each(|(name, text)| put(&folder.join(name), text.as_bytes()))?;
-    Ok(command)
+    Ok(toolkit.command.into())
 }
 
 struct Writer<'a> {
@@ -80,17 +117,9 @@ impl<'a> Writer<'a> {
                 format!("{upload}\nstill_staged({file});")
             }
             Call::Build(source) => {
-                let extension = match source.language {
-                    Language::Ptx => "ptx",
-                    Language::CudaCpp => "cu",
-                    Language::OpenclC => "cl",
-                    Language::Spirv => "spv",
-                };
-                let file = self.files.add(extension, &[source.text.as_bytes(), &source.binary].concat())?;
                 let names: String =
                     source.cpp_names.iter().map(|name| format!("name_kernel({});\n", literal(name))).collect();
-                let options: String = source.options.iter().map(|option| literal(option) + ", ").collect();
-                format!("{names}Program p{number} = build({file}, (const char *[]){{{options}NULL}});")
+                format!("{names}Program p{number} = {};", build_call(source, &mut self.files)?)
             }
             Call::Launch { program, entry, global, local, offset, arguments } => {
                 let arguments: String =

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::memory::Numbered;
 use super::tape::{Call, Output, Passed, Read, Tape};
-use crate::attempt::{Allowed, Attempt, Freedom, Golden, Guards, Observer, Settings};
+use crate::attempt::{Allowed, Attempt, Freedom, Golden, Guards, Observer, Repetition, Script, Settings};
 use crate::device::{
     Argument, Compute, Device, DeviceInfo, Error, Images, Language, Launch, Memory, Program, Result, Source, own,
 };
@@ -172,5 +172,9 @@ impl Observer for Recorder {
 
     fn digest(&self, output: &str, digest: &str, nans: Option<ElementType>) {
         self.tape.lock().unwrap().digests.insert(output.into(), (digest.into(), nans));
+    }
+
+    fn scripts(&self, scripts: Vec<Script>, repetition: Repetition) {
+        self.tape.lock().unwrap().scripts = Some((scripts, repetition));
     }
 }

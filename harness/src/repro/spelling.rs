@@ -16,7 +16,16 @@ pub fn literal(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-fn list(sizes: &[usize]) -> String {
+pub fn bytes(bytes: &[u8]) -> String {
+    format!("\"{}\"", bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect::<String>())
+}
+
+/// A list of C strings that ends with a null.
+pub fn texts<'a>(texts: impl IntoIterator<Item = &'a String>) -> String {
+    format!("(const char *[]){{{}NULL}}", texts.into_iter().map(|text| literal(text) + ", ").collect::<String>())
+}
+
+pub fn list(sizes: &[usize]) -> String {
     format!("{{{}}}", sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(", "))
 }
 
@@ -50,10 +59,7 @@ pub fn argument(argument: &Passed) -> String {
     match argument {
         Passed::Buffer(number) => format!("{{VALUE, sizeof(Buffer), &b{number}}}"),
         Passed::Null => "{VALUE, sizeof(Buffer), &(Buffer){0}}".into(),
-        Passed::Value(bytes) => {
-            let escaped: String = bytes.iter().map(|byte| format!("\\x{byte:02x}")).collect();
-            format!("{{VALUE, {}, \"{escaped}\"}}", bytes.len())
-        }
+        Passed::Value(value) => format!("{{VALUE, {}, {}}}", value.len(), bytes(value)),
         Passed::Local(bytes) => format!("{{LOCAL, {bytes}, NULL}}"),
         Passed::Sampler(settings) => format!("{{VALUE, sizeof(cl_sampler), &(cl_sampler){{{}}}}}", sampler(*settings)),
     }

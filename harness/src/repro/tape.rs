@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::attempt::{Allowed, Freedom};
+use crate::attempt::{Allowed, Freedom, Repetition, Script};
 use crate::device::{ImageFormat, Rectangle, Sampler, Source};
 use crate::tensor::ElementType;
 
@@ -14,6 +14,8 @@ pub struct Tape {
     pub values: HashMap<String, Vec<Allowed>>,
     /// Each output's digest, and the type whose NaNs it counts as equal.
     pub digests: HashMap<String, (String, Option<ElementType>)>,
+    /// A list of commands, in place of all the above.
+    pub scripts: Option<(Vec<Script>, Repetition)>,
     /// Why the calls and their checks cannot give the test's verdict.
     pub doubt: Option<String>,
 }
