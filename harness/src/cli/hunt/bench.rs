@@ -1,4 +1,4 @@
-//! One worker, which is handed packs of kernels and tells how they fail.
+//! One worker, which is handed packs of kernels or lists of commands, and tells how they fail.
 
 use std::fs;
 use std::path::Path;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::Hunt;
 use super::search::Quarry;
 use crate::keys::Place;
-use crate::op::generate::{Elements, Pack, Shape, Solved, shape};
+use crate::op::generate::{Elements, Pack, Shape, Solved};
 use crate::results::{Kind, Test, name};
 use crate::run::{Executor, Job, Plan, ProbedDevice, Purpose, api_named};
 use crate::suite::{Case, CaseFile};
@@ -26,7 +26,7 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 /// A worker is replaced after this many programs, with all that it and its driver have kept of them.
 const TRIALS_PER_WORKER: usize = 100;
 /// Nothing is said to hang before this long.
-const LEAST_HANG: Duration = Duration::from_secs(10);
+pub const LEAST_HANG: Duration = Duration::from_secs(10);
 
 pub struct Bench<'a> {
     pub quarry: &'a Quarry,
@@ -35,9 +35,22 @@ pub struct Bench<'a> {
     pub device: Arc<ProbedDevice>,
     trials: usize,
     renewed_at: usize,
-    /// The longest that a pack has lately taken to end: with one kernel, and with more.
-    slowest: [Option<Duration>; 2],
+    /// The longest that each kind of [`Trial`] has lately taken to end.
+    slowest: [Option<Duration>; 3],
     scratch: TempDir,
+}
+
+#[derive(Clone, Copy)]
+pub enum Trial {
+    Kernel,
+    Kernels,
+    List,
+}
+
+impl Trial {
+    fn of(pack: &Pack) -> Self {
+        if pack.kernels.len() > 1 { Self::Kernels } else { Self::Kernel }
+    }
 }
 
 pub struct Failure {
@@ -48,9 +61,13 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// What tells this failure's cause from others: the driver's complaint, or else what the kernels are made of.
-    pub fn marks(&self, kernels: &[Solved]) -> Shape {
-        self.complaint().map_or_else(|| shape(kernels), |complaint| [complaint.into()].into())
+    pub fn of(test: Test) -> Option<Self> {
+        Some(Self { kind: kind_of(&test)?, wrong: Vec::new(), test })
+    }
+
+    /// What tells this failure's cause from others: the driver's complaint, or else the shape of what failed.
+    pub fn marks(&self, shape: impl FnOnce() -> Shape) -> Shape {
+        self.complaint().map_or_else(shape, |complaint| [complaint.into()].into())
     }
 
     pub fn complaint(&self) -> Option<&str> {
@@ -71,41 +88,30 @@ impl<'a> Bench<'a> {
         device.environment.extend(ENVIRONMENT.map(|(name, value)| (name.into(), value.into())));
         device.environment.insert("POCL_CACHE_DIR".into(), scratch.path().join("cache").to_string_lossy().into());
         let executor = executor(hunt.plan, scratch.path());
-        Ok(Self { quarry, executor, device: Arc::new(device), trials: 0, renewed_at: 0, slowest: [None; 2], scratch })
+        Ok(Self { quarry, executor, device: Arc::new(device), trials: 0, renewed_at: 0, slowest: [None; 3], scratch })
     }
 
     pub fn pack<'b>(&self, kernels: &'b [Solved]) -> Pack<'b> {
         Pack::new(kernels, self.quarry.dialect, &self.device.info)
     }
 
-    /// After this long a pack is suspected of hanging. It follows the machine's pace, since each hang costs all of it.
-    fn time_limit(&self, pack: &Pack) -> Duration {
-        let slowest = self.slowest[size_class(pack)].or(self.slowest[1]);
+    /// After this long a trial is suspected of hanging. It follows the machine's pace, since each hang costs all of it.
+    pub fn time_limit(&self, trial: Trial) -> Duration {
+        let slowest = self.slowest[trial as usize].or(self.slowest[Trial::Kernels as usize]);
         slowest.map_or(LEAST_HANG, |slowest| Duration::from_millis(300) + 3 * slowest)
     }
 
     /// After this long it is taken to hang. A busy machine must not pass for a hang.
     pub fn long_limit(&self, pack: &Pack) -> Duration {
-        LEAST_HANG.max(3 * self.time_limit(pack))
+        LEAST_HANG.max(3 * self.time_limit(Trial::of(pack)))
     }
 
     pub fn attempt(&mut self, pack: &Pack) -> anyhow::Result<Option<Failure>> {
-        self.attempt_within(pack, self.time_limit(pack))
+        self.attempt_within(pack, self.time_limit(Trial::of(pack)))
     }
 
     pub fn attempt_within(&mut self, pack: &Pack, limit: Duration) -> anyhow::Result<Option<Failure>> {
-        self.trials += 1;
-        // A worker takes a path that it has seen for the same case.
-        let folder = self.scratch.path().join(self.trials.to_string());
-        let path = folder.join("trial.toml");
-        let case = format!("timeout = {:.3}\n{}", limit.as_secs_f64(), pack.case(Elements::InFiles));
-        fs::create_dir(&folder)
-            .and_then(|()| fs::write(&path, case))
-            .and_then(|()| pack.files().try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes)))
-            .with_context(|| format!("cannot write in {}", folder.display()))?;
-        let test = execute(&self.executor, &self.device, &path)?;
-        fs::remove_dir_all(folder)?;
-
+        let test = self.run(Trial::of(pack), &pack.case(Elements::InFiles), pack.files(), limit)?;
         let mut wrong = Vec::new();
         for file in test.evidence.files.iter().map(|file| self.scratch.path().join(file)) {
             let name = file.file_name().and_then(|name| name.to_str()?.strip_suffix(".actual.bin"));
@@ -113,12 +119,32 @@ impl<'a> Bench<'a> {
         }
         wrong.sort_unstable();
         wrong.dedup();
-        let kind = kind_of(&test);
-        if kind != Some(Kind::Timeout) {
-            let slowest = &mut self.slowest[size_class(pack)];
+        Ok(Failure::of(test).map(|failure| Failure { wrong, ..failure }))
+    }
+
+    /// Runs a case, with the files that it names beside it.
+    pub fn run(
+        &mut self,
+        trial: Trial,
+        case: &str,
+        mut files: impl Iterator<Item = (String, Vec<u8>)>,
+        limit: Duration,
+    ) -> anyhow::Result<Test> {
+        self.trials += 1;
+        // A worker takes a path that it has seen for the same case.
+        let folder = self.scratch.path().join(self.trials.to_string());
+        let path = folder.join("trial.toml");
+        fs::create_dir(&folder)
+            .and_then(|()| fs::write(&path, format!("timeout = {:.3}\n{case}", limit.as_secs_f64())))
+            .and_then(|()| files.try_for_each(|(name, bytes)| fs::write(folder.join(name), bytes)))
+            .with_context(|| format!("cannot write in {}", folder.display()))?;
+        let test = execute(&self.executor, &self.device, &path)?;
+        fs::remove_dir_all(folder)?;
+        if kind_of(&test) != Some(Kind::Timeout) {
+            let slowest = &mut self.slowest[trial as usize];
             *slowest = Some(slowest.unwrap_or_default().mul_f64(0.98).max(Duration::from_secs_f64(test.seconds)));
         }
-        Ok(kind.map(|kind| Failure { kind, wrong, test }))
+        Ok(test)
     }
 
     /// Gives what went wrong between trials.
@@ -140,16 +166,12 @@ pub fn executor<'a>(plan: &'a Plan, out: &Path) -> Executor<'a> {
     Executor::new(plan, Purpose::Test, Some(out)).working_in_scratch()
 }
 
-fn size_class(pack: &Pack) -> usize {
-    usize::from(pack.kernels.len() > 1)
-}
-
 /// The gravest way in which a test failed.
 pub fn kind_of(test: &Test) -> Option<Kind> {
     test.signature.as_ref().filter(|_| test.status.is_failure())?.kinds.last().copied()
 }
 
-/// Runs the `kernel` case at `path`. It is an error if that says nothing of the device.
+/// Runs the case at `path`. It is an error if that says nothing of the device.
 pub fn execute(executor: &Executor, device: &Arc<ProbedDevice>, path: &Path) -> anyhow::Result<Test> {
     let case = Case::load(CaseFile::alone(Place::disk(path)), &executor.plan.options.suite_options())?;
     let variant = &case.variants[0];

@@ -19,16 +19,16 @@ pub struct Cause {
     pub shape: Shape,
     pub alike: Vec<Shape>,
     pub test: Test,
-    /// What turning optimisation off does, in words.
-    unoptimised: String,
+    /// What else is known, such as what turning optimisation off does.
+    remark: String,
     /// When it was first seen, from the start of the hunt.
     seconds: f64,
     findings: usize,
 }
 
 impl Cause {
-    pub fn new(kind: Kind, shape: Shape, unoptimised: String, seconds: f64, test: Test) -> Self {
-        Self { kind, shape, alike: Vec::new(), test, unoptimised, seconds, findings: 1 }
+    pub fn new(kind: Kind, shape: Shape, remark: String, seconds: f64, test: Test) -> Self {
+        Self { kind, shape, alike: Vec::new(), test, remark, seconds, findings: 1 }
     }
 
     fn is_of(&self, device: &str, kind: Kind) -> bool {
@@ -49,10 +49,10 @@ pub fn is_within(inner: &Shape, outer: &Shape) -> bool {
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { test, unoptimised, seconds, .. } = self;
+        let Self { test, remark, seconds, .. } = self;
         let standing = if test.known_failure.is_some() { "known" } else { "new" };
         let findings = count(self.findings, "finding");
-        write!(f, "{standing}: found/{}.toml, {findings} from {seconds:.0} s on. {unoptimised}", test.case)?;
+        write!(f, "{standing}: found/{}.toml, {findings} from {seconds:.0} s on. {remark}", test.case)?;
         test.known_failure.iter().try_for_each(|reason| write!(f, ". Known: {reason}"))
     }
 }
@@ -118,7 +118,7 @@ impl Causes {
     pub fn tests(&self) -> impl Iterator<Item = Test> {
         self.0.iter().map(|cause| {
             let mut test = cause.test.clone();
-            test.evidence.notes.extend([count(cause.findings, "finding"), cause.unoptimised.clone()]);
+            test.evidence.notes.extend([count(cause.findings, "finding"), cause.remark.clone()]);
             test
         })
     }

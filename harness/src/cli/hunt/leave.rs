@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use anyhow::Context;
 use clap::ValueEnum;
@@ -12,6 +14,7 @@ use super::bench::{Bench, Failure, execute, executor, kind_of};
 use super::causes::{Cause, Filed};
 use crate::op::generate::{Elements, Grammar, Pack, Shape, Solved, shape, unoptimised_builds};
 use crate::results::{Evidence, Kind, Rerun, Test, name};
+use crate::run::ProbedDevice;
 use crate::tensor::sha256;
 use crate::text::{file_name, shell_word};
 
@@ -29,28 +32,52 @@ pub struct Finding {
     pub is_shrunk: bool,
 }
 
+/// What has failed, as a case.
+pub struct Specimen {
+    /// What it was grown from, in words.
+    pub origin: String,
+    pub is_shrunk: bool,
+    pub shape: Shape,
+    /// What else is known of it, in a sentence.
+    pub remark: String,
+    /// Without `about` and `timeout`.
+    pub case: String,
+    pub hang_limit: Duration,
+}
+
 pub fn leave(hunt: &Hunt, bench: &mut Bench, finding: Finding) -> anyhow::Result<()> {
-    let device = bench.device.clone();
-    let kind = finding.failure.kind;
-    let marks = finding.failure.marks(&finding.kernels);
-    if hunt.causes.lock().unwrap().count_again(&device.id, kind, &marks) {
+    let Finding { kernels, failure, origin: (grammar, seed), is_shrunk } = finding;
+    let shape = shape(&kernels);
+    // This spares the builds without optimisation.
+    if hunt.causes.lock().unwrap().count_again(&bench.device.id, failure.kind, &failure.marks(|| shape.clone())) {
         return Ok(());
     }
-    let pack = bench.pack(&finding.kernels);
-    let long_limit = bench.long_limit(&pack);
-    let unoptimised = unoptimised(bench, &pack);
-    let name = case_name(&device.id, kind, &shape(&finding.kernels), &marks);
-    let (grammar, seed) = finding.origin;
+    let pack = bench.pack(&kernels);
     let grammar = grammar.to_possible_value().expect("no grammar is hidden");
+    let specimen = Specimen {
+        origin: format!("Seed {seed} of the {} grammar", grammar.get_name()),
+        is_shrunk,
+        shape,
+        hang_limit: bench.long_limit(&pack),
+        remark: unoptimised(bench, &pack),
+        case: pack.case(Elements::Listed),
+    };
+    file(hunt, &bench.device, specimen, failure)
+}
+
+pub fn file(hunt: &Hunt, device: &Arc<ProbedDevice>, specimen: Specimen, failure: Failure) -> anyhow::Result<()> {
+    let Specimen { origin, is_shrunk, shape, remark, case, hang_limit } = specimen;
+    let kind = failure.kind;
+    let marks = failure.marks(|| shape.clone());
+    let name = case_name(&device.id, kind, &shape, &marks);
     let about = format!(
-        "Seed {seed} of the {} grammar, {}, on {} with driver {}: {kind}. {unoptimised}.",
-        grammar.get_name(),
-        if finding.is_shrunk { "shrunk" } else { "not fully shrunk" },
+        "{origin}, {}, on {} with driver {}: {kind}. {remark}.",
+        if is_shrunk { "shrunk" } else { "not fully shrunk" },
         device.info.name,
         device.info.driver,
     );
-    let timeout = if kind == Kind::Timeout { format!("timeout = {}\n", long_limit.as_secs()) } else { String::new() };
-    let case = format!("about = {}\n{timeout}{}", toml::Value::from(about), pack.case(Elements::Listed));
+    let timeout = if kind == Kind::Timeout { format!("timeout = {}\n", hang_limit.as_secs()) } else { String::new() };
+    let case = format!("about = {}\n{timeout}{case}", toml::Value::from(about));
     let path = hunt.folder.join(FOUND).join(format!("{name}.toml"));
     let known = hunt.known.reason(&device.id, kind, &marks);
     let seconds = hunt.start.elapsed().as_secs_f64();
@@ -59,9 +86,9 @@ pub fn leave(hunt: &Hunt, bench: &mut Bench, finding: Finding) -> anyhow::Result
         case: name,
         known_failure: known,
         evidence: Evidence::default(),
-        ..finding.failure.test
+        ..failure.test
     };
-    let cause = Cause::new(kind, marks, unoptimised, seconds, with_repeat(test, &path));
+    let cause = Cause::new(kind, marks, remark, seconds, with_repeat(test, &path));
 
     // The lock also keeps two threads from writing or moving one file.
     let mut causes = hunt.causes.lock().unwrap();
@@ -82,7 +109,7 @@ pub fn leave(hunt: &Hunt, bench: &mut Bench, finding: Finding) -> anyhow::Result
 
     // The case itself is run in a fresh worker. If it was moved meanwhile, it no longer stands for a cause.
     let executor = executor(hunt.plan, &path::absolute(hunt.folder)?);
-    if let Ok(again) = execute(&executor, &device, &path::absolute(&path)?) {
+    if let Ok(again) = execute(&executor, device, &path::absolute(&path)?) {
         let test = match kind_of(&again) {
             Some(_) => Test { known_failure: cause.test.known_failure, ..with_repeat(again, &path) },
             None => Test { rerun: Some(Rerun { status: again.status, message: None }), ..cause.test },

@@ -1,13 +1,14 @@
 //! `proofmark hunt`
 //!
 //! Kernels are grown, interpreted and shrunk in this process. Workers get them as ordinary `kernel` cases, so a
-//! kernel that crashes or hangs a driver can be shrunk like any other.
+//! kernel that crashes or hangs a driver can be shrunk like any other. The same goes for lists of commands.
 
 mod bench;
 mod causes;
 mod examine;
 mod known;
 mod leave;
+mod lists;
 mod search;
 mod tally;
 
@@ -18,15 +19,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 
+use self::bench::Failure;
 use self::causes::Causes;
 use self::known::KnownShapes;
-use self::search::Quarry;
+use self::search::{Game, Quarry};
 use self::tally::Progress;
 use super::Exit;
 use super::selection::RunFlags;
 use super::soak::{duration, fresh_seed};
 use crate::device::Nature;
-use crate::op::generate::Grammar;
+use crate::op::generate::Shape;
 use crate::results::journal::Event;
 use crate::results::{Run, Selection};
 use crate::run::{Options, Plan, Session, interrupt};
@@ -40,9 +42,9 @@ pub struct Args {
     /// Only devices such as opencl, opencl-pocl or cuda-nvidia-0 (repeats)
     #[arg(long = "device", value_name = "SELECTOR", value_delimiter = ',')]
     devices: Vec<String>,
-    /// Only kernels of this kind (repeats) [default: all]
+    /// Only kernels of this kind, or lists of commands (repeats) [default: all]
     #[arg(long = "grammar", value_name = "GRAMMAR", value_delimiter = ',')]
-    grammars: Vec<Grammar>,
+    grammars: Vec<Game>,
     /// The first seed [default: a fresh one]
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
@@ -79,6 +81,30 @@ struct Hunt<'a> {
 impl Hunt<'_> {
     fn is_over(&self) -> bool {
         self.start.elapsed() >= self.args.length || self.stopped.load(Ordering::Relaxed) || interrupt::happened()
+    }
+
+    /// Seeds that no other thread gets.
+    fn take_seeds(&self, count: u32) -> impl Iterator<Item = u32> + use<> {
+        let first = self.first_seed.wrapping_add(self.seeds_taken.fetch_add(count, Ordering::Relaxed));
+        (0..count).map(move |index| first.wrapping_add(index))
+    }
+
+    /// Counts a finding that need not be shrunk: its complaint has been seen, or time is short and a cause may explain it.
+    fn can_pass_over(&self, quarry: &Quarry, failure: &Failure, marks: &Shape) -> bool {
+        let device = &quarry.device.id;
+        if failure.complaint().is_some() && self.causes.lock().unwrap().count_again(device, failure.kind, marks) {
+            return true;
+        }
+        let is_pressed = self.is_over() || quarry.tally().has_shrunk_enough();
+        let is_left = is_pressed && self.causes.lock().unwrap().may_explain(device, failure.kind, marks);
+        quarry.tally().unshrunk += usize::from(is_left);
+        is_left
+    }
+
+    /// How long a finding may be shrunk. Several may be in hand when the time is up, and together they get one's time.
+    fn patience(&self) -> Duration {
+        let left = self.args.length.saturating_add(self.args.shrink).saturating_sub(self.start.elapsed());
+        self.args.shrink.min(left)
     }
 }
 

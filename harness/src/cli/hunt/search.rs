@@ -1,17 +1,23 @@
 //! Tries fresh seeds on one device until the time is up.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
+
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
 
 use super::Hunt;
 use super::bench::Bench;
 use super::examine::{Suspect, examine, isolate};
+use super::lists::try_list;
 use super::tally::Tally;
-use crate::device::Nature;
+use crate::device::{Nature, Service};
 use crate::language::Dialect;
 use crate::op::generate::Grammar::{self, Arithmetic, ControlFlow, Mixed};
+use crate::op::generate::shape;
 use crate::run::{BYTES_PER_WORKER, Plan, ProbedDevice, api_named, interrupt};
+
+const LISTS_PER_TURN: u32 = 8;
 
 /// A device that is hunted on.
 pub struct Quarry {
@@ -47,16 +53,39 @@ impl Quarry {
         self.device.info.nature == Nature::Hardware
     }
 
-    /// The packs to try in turn, as grammars and sizes. Compilers for GPUs mostly go wrong in arithmetic. Those for
+    /// What to try in turn, with the sizes of packs. Compilers for GPUs mostly go wrong in arithmetic. Those for
     /// processors go wrong around barriers, and so often that a large pack would seldom get through.
-    fn rotation(&self, chosen: &[Grammar]) -> Vec<(Grammar, u32)> {
-        let mut packs = match self.is_hardware() {
+    fn rotation(&self, chosen: &[Game]) -> Vec<(Game, u32)> {
+        let packs = match self.is_hardware() {
             true => [vec![(Arithmetic, 128); 6], vec![(Mixed, 32), (Mixed, 32), (ControlFlow, 8)]].concat(),
             false => vec![(ControlFlow, 4), (Mixed, 4), (ControlFlow, 4), (Arithmetic, 32)],
         };
-        packs.retain(|(grammar, _)| chosen.is_empty() || chosen.contains(grammar));
-        packs.retain(|(grammar, _)| grammar.needs(self.dialect).unmet(&self.device.info).is_none());
-        packs
+        let packs =
+            packs.into_iter().filter(|(grammar, _)| grammar.needs(self.dialect).unmet(&self.device.info).is_none());
+        let has_queues = api_named(&self.device.info.api).is_some_and(|api| api.offers(Service::Queues));
+        let lists = has_queues.then_some((Game::Lists, LISTS_PER_TURN));
+        let all = packs.map(|(grammar, size)| (Game::Kernels(grammar), size)).chain(lists);
+        all.filter(|(game, _)| chosen.is_empty() || chosen.contains(game)).collect()
+    }
+}
+
+/// What is generated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Game {
+    Kernels(Grammar),
+    Lists,
+}
+
+impl ValueEnum for Game {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Kernels(ControlFlow), Self::Kernels(Arithmetic), Self::Kernels(Mixed), Self::Lists]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Kernels(grammar) => grammar.to_possible_value(),
+            Self::Lists => Some(PossibleValue::new("commands").help("Lists of commands on several queues")),
+        }
     }
 }
 
@@ -67,9 +96,12 @@ pub fn search(hunt: &Hunt, quarry: &Quarry) -> Vec<String> {
         let rotation = quarry.rotation(&hunt.args.grammars);
         // However short the hunt, each worker tries one pack.
         let mut packs = rotation.iter().take(1).chain(rotation.iter().cycle().skip(1).take_while(|_| !hunt.is_over()));
-        let searched = packs.try_for_each(|(grammar, size)| {
+        let searched = packs.try_for_each(|(game, size)| {
             bench.renew_if_worn();
-            try_pack(hunt, &mut bench, *grammar, *size)
+            match game {
+                Game::Kernels(grammar) => try_pack(hunt, &mut bench, *grammar, *size),
+                Game::Lists => hunt.take_seeds(*size).try_for_each(|seed| try_list(hunt, &mut bench, seed)),
+            }
         });
         problems = bench.renew();
         searched
@@ -83,9 +115,7 @@ pub fn search(hunt: &Hunt, quarry: &Quarry) -> Vec<String> {
 fn try_pack(hunt: &Hunt, bench: &mut Bench, grammar: Grammar, size: u32) -> anyhow::Result<()> {
     let quarry = bench.quarry;
     let start = Instant::now();
-    let first = hunt.first_seed.wrapping_add(hunt.seeds_taken.fetch_add(size, Ordering::Relaxed));
-    let grow = |seed: u32| (seed, grammar.grow(seed.into(), quarry.dialect.language));
-    let grown = (0..size).map(|index| grow(first.wrapping_add(index)));
+    let grown = hunt.take_seeds(size).map(|seed| (seed, grammar.grow(seed.into(), quarry.dialect.language)));
     let (seeds, kernels): (Vec<_>, Vec<_>) =
         grown.filter(|(_, solved)| solved.kernel.group_size <= quarry.device.info.limits.group_size).unzip();
     let growing = start.elapsed();
@@ -99,24 +129,14 @@ fn try_pack(hunt: &Hunt, bench: &mut Bench, grammar: Grammar, size: u32) -> anyh
     }
     hunt.progress.add(kernels.len(), suspects.len());
 
-    let device = &quarry.device.id;
     for Suspect { range, failure } in suspects {
         let origin = (grammar, seeds[range.start]);
         let kernels = &kernels[range];
-        let is_pressed = hunt.is_over() || quarry.tally().has_shrunk_enough();
-        let marks = failure.marks(kernels);
-        if failure.complaint().is_some() && hunt.causes.lock().unwrap().count_again(device, failure.kind, &marks) {
-            continue;
-        }
-        if is_pressed && hunt.causes.lock().unwrap().may_explain(device, failure.kind, &marks) {
-            quarry.tally().unshrunk += 1;
+        if hunt.can_pass_over(quarry, &failure, &failure.marks(|| shape(kernels))) {
             continue;
         }
         let start = Instant::now();
-        // Several findings may be in hand when the time is up, and together they get one finding's time.
-        let left = hunt.args.length.saturating_add(hunt.args.shrink).saturating_sub(hunt.start.elapsed());
-        let patience = hunt.args.shrink.min(left);
-        examine(hunt, bench, kernels, failure, origin, patience)?;
+        examine(hunt, bench, kernels, failure, origin, hunt.patience())?;
         quarry.tally().add_shrinking(start.elapsed());
     }
     Ok(())

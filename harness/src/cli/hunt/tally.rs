@@ -15,6 +15,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Tally {
     pub kernels: usize,
+    pub lists: usize,
     pub findings: usize,
     /// Findings that were left, since they may have a cause that has been seen.
     pub unshrunk: usize,
@@ -41,9 +42,10 @@ impl Tally {
         let total = (self.growing + self.running + self.shrinking).as_secs_f64().max(f64::MIN_POSITIVE);
         let [growing, running, shrinking] =
             [self.growing, self.running, self.shrinking].map(|time| 100.0 * time.as_secs_f64() / total);
-        let rate = self.kernels as f64 / seconds;
-        let mut text =
-            format!("{}, {rate:.0} a second; {}", count(self.kernels, "kernel"), count(self.findings, "finding"));
+        let tried = [(self.kernels, "kernel"), (self.lists, "list")].into_iter().filter(|(number, _)| *number > 0);
+        let rates =
+            tried.map(|(number, noun)| format!("{}, {:.0} a second; ", count(number, noun), number as f64 / seconds));
+        let mut text = rates.collect::<String>() + &count(self.findings, "finding");
         if let Some(each) = self.shrinking.checked_div(self.shrunk) {
             text += &format!(", shrunk in {:.1} s each", each.as_secs_f64());
         }
@@ -58,7 +60,7 @@ impl Tally {
     /// The search as a test. What it found has tests of its own.
     pub fn test(&self, quarry: &Quarry, first_seed: u32, seconds: f64) -> Test {
         let variant = format!("seed={first_seed}");
-        let message = self.error.clone().or((self.kernels == 0).then(|| "no kernel was tried".into()));
+        let message = self.error.clone().or((self.kernels + self.lists == 0).then(|| "no kernel was tried".into()));
         Test {
             name: name::of_test("hunt", &variant, &quarry.device.id),
             case: "hunt".into(),
@@ -78,7 +80,7 @@ impl Tally {
 pub struct Progress {
     bar: ProgressBar,
     length: Duration,
-    /// Kernels, findings, and when the last line was printed.
+    /// Seeds, findings, and when the last line was printed.
     state: Mutex<(u64, usize, Instant)>,
 }
 
@@ -91,12 +93,12 @@ impl Progress {
         Self { bar, length, state: Mutex::new((0, 0, Instant::now())) }
     }
 
-    pub fn add(&self, more_kernels: usize, more_findings: usize) {
-        let (kernels, findings, last_line) = &mut *self.state.lock().unwrap();
-        *kernels += more_kernels as u64;
+    pub fn add(&self, more_seeds: usize, more_findings: usize) {
+        let (seeds, findings, last_line) = &mut *self.state.lock().unwrap();
+        *seeds += more_seeds as u64;
         *findings += more_findings;
         let left = HumanDuration(self.length.saturating_sub(self.bar.elapsed()));
-        let line = format!("{} kernels, {}, {left} to go", HumanCount(*kernels), count(*findings, "finding"));
+        let line = format!("{} seeds, {}, {left} to go", HumanCount(*seeds), count(*findings, "finding"));
         if !self.bar.is_hidden() {
             self.bar.set_message(line);
         } else if last_line.elapsed() > PROGRESS_INTERVAL {
