@@ -1,8 +1,11 @@
 //! An OpenCL layer that makes a real driver misbehave, for tests only.
 //!
-//! `FAULT` names the misdeed. Most strike at a launch of exactly 13 work-items.
+//! `FAULT` names the misdeed. Those here mostly strike at a launch of exactly 13 work-items, and `any_call` has more.
 
 #![allow(unsafe_code)]
+
+#[path = "faulty_layer/any_call.rs"]
+mod any_call;
 
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -122,6 +125,7 @@ unsafe extern "C" fn clInitLayer(
         table[LAUNCH] = launch as Launch as usize;
         NEXT_CREATE.get_or_init(|| std::mem::transmute::<usize, Create>(table[CREATE]));
         table[CREATE] = create as Create as usize;
+        any_call::install(table);
         *entries_out = entries;
         *table_out = table.as_ptr();
     }

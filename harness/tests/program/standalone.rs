@@ -45,7 +45,7 @@ impl<'a> Program<'a> {
     }
 
     #[track_caller]
-    fn of_bundled(sandbox: &'a Sandbox, filter: &str, status: Status) -> Self {
+    pub fn of_bundled(sandbox: &'a Sandbox, filter: &str, status: Status) -> Self {
         let ran = sandbox.run(&[filter, "--device", "opencl", "--no-rerun"]);
         Self::of(sandbox, &ran, ran.expect(filter, status, ""))
     }
