@@ -15,7 +15,16 @@ pub fn processor() -> Option<String> {
 
 /// An amount from /proc/meminfo, such as `MemTotal`.
 pub fn memory_bytes(name: &str) -> Option<u64> {
-    Some(field("/proc/meminfo", name)?.trim_end_matches(" kB").parse::<u64>().ok()? << 10)
+    kibibytes("/proc/meminfo", name)
+}
+
+/// The memory that this process has in use.
+pub fn resident_bytes() -> Option<u64> {
+    kibibytes("/proc/self/status", "VmRSS")
+}
+
+fn kibibytes(file: &str, name: &str) -> Option<u64> {
+    Some(field(file, name)?.trim_end_matches(" kB").parse::<u64>().ok()? << 10)
 }
 
 /// The files that a process has mapped, with links resolved.

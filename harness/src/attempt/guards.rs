@@ -6,7 +6,7 @@ use super::{Fault, Kind, Mismatches, differing};
 use crate::tensor::{mix, random_bytes};
 
 /// The least that guards take on either side of the data.
-pub(super) const GUARD_BYTES: usize = 256;
+pub const GUARD_BYTES: usize = 256;
 
 /// Bytes that differ from place to place and from name to name, so that a kernel which copies one guard
 /// over another is caught.

@@ -1,6 +1,6 @@
 //! Lets `repro` learn what a test checks, so that a program of its own can check the same.
 
-use super::{Allowed, Attempt, Fault, Freedom, Guards};
+use super::{Allowed, Attempt, Fault, Freedom, Guards, Repetition, Script};
 
 /// While an attempt has one, no output fails, so that the operation goes through all its rounds.
 pub trait Observer: Sync {
@@ -15,6 +15,9 @@ pub trait Observer: Sync {
 
     /// The digest that an output must have, once each NaN of `nans` has been made the quiet one.
     fn digest(&self, output: &str, digest: &str, nans: Option<crate::tensor::ElementType>);
+
+    /// A list of commands is not played to a device at all, since its scripts say everything.
+    fn scripts(&self, scripts: Vec<Script>, repetition: Repetition);
 }
 
 impl Attempt<'_> {

@@ -4,6 +4,7 @@
 
 #[cfg(feature = "ascend")]
 mod ascend;
+mod commands;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod describe;
@@ -82,7 +83,7 @@ pub static CUDA: Backend = Backend {
         name: "cuda",
         title: "CUDA",
         languages: &[Language::CudaCpp, Language::Ptx],
-        services: &[Buffers, Cublas, CublasLt, Cufile, Decoder],
+        services: &[Buffers, Queues, Graphs, Cublas, CublasLt, Cufile, Decoder],
     },
     variables: &["CUDA_", "NVIDIA_", "CUBLAS", "CUFILE_"],
     environments: one_environment,
@@ -95,7 +96,7 @@ pub static OPENCL: Backend = Backend {
         name: "opencl",
         title: "OpenCL",
         languages: &[Language::OpenclC, Language::Spirv],
-        services: &[Buffers, WideFills, GlobalOffsets, LocalParameters, Clblast, BounceBuffer],
+        services: &[Buffers, WideFills, GlobalOffsets, LocalParameters, Queues, MemoryObjects, Clblast, BounceBuffer],
     },
     variables: &[
         "CLBLAST_",

@@ -55,6 +55,12 @@ pub enum Service {
     GlobalOffsets,
     /// Kernels that take local memory as a parameter. Elsewhere it is given to the launch as a whole.
     LocalParameters,
+    /// Lists of asynchronous commands, on queues that events tie together.
+    Queues,
+    /// In such lists, OpenCL's objects: maps, flags, shared virtual memory, failing events, queries and linking.
+    MemoryObjects,
+    /// In such lists, graphs and all else that is CUDA's alone: pools, virtual memory, clusters and textures.
+    Graphs,
     /// Colour conversion that takes no kernel.
     Converter,
     Cublas,

@@ -38,7 +38,7 @@ pub enum ChannelType {
 }
 
 impl Channels {
-    fn count(self) -> usize {
+    pub fn count(self) -> usize {
         match self {
             Self::R => 1,
             Self::Rg => 2,
@@ -48,8 +48,13 @@ impl Channels {
 }
 
 impl ChannelType {
+    /// Whether kernels see its channels as integers, and not as floats.
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::U8 | Self::U16 | Self::U32)
+    }
+
     /// The type in which a channel is stored.
-    fn element(self) -> ElementType {
+    pub fn element(self) -> ElementType {
         match self {
             Self::Unorm8 | Self::U8 => ElementType::U8,
             Self::Unorm16 | Self::U16 => ElementType::U16,
@@ -74,8 +79,16 @@ pub struct ImageFormat {
 impl ImageFormat {
     /// The size of the dense pixels.
     pub fn bytes(&self) -> usize {
-        let pixel = self.channels.count() * self.channel_type.element().size();
-        self.extent.iter().fold(pixel, |bytes, side| bytes.saturating_mul(*side))
+        self.extent.iter().fold(self.pixel_bytes(), |bytes, side| bytes.saturating_mul(*side))
+    }
+
+    pub fn pixel_bytes(&self) -> usize {
+        self.channels.count() * self.channel_type.element().size()
+    }
+
+    /// Width, height and depth, with 1 for those that the image lacks.
+    pub fn sides(&self) -> [usize; 3] {
+        std::array::from_fn(|axis| self.extent.get(axis).copied().unwrap_or(1))
     }
 
     /// The format of the image that a tensor holds: depth, height, width and last the channels.

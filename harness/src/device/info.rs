@@ -92,7 +92,7 @@ impl DeviceInfo {
     }
 }
 
-const CAPABILITIES: [&str; 25] = [
+const CAPABILITIES: [&str; 32] = [
     "fp16",
     "bf16",
     "tf32",
@@ -107,6 +107,13 @@ const CAPABILITIES: [&str; 25] = [
     "images",
     "subgroups",
     "non_uniform_groups",
+    "out_of_order",
+    "svm",
+    "fine_svm",
+    "linker",
+    "memory_pools",
+    "virtual_memory",
+    "cooperative",
     "kernels",
     "nvrtc",
     "cublas",

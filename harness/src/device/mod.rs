@@ -4,6 +4,7 @@
 //! It names no vendor library and judges nothing. Back ends implement it, and everything else uses it.
 
 mod api;
+pub mod commands;
 mod compute;
 pub mod convert;
 pub mod decode;

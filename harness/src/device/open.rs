@@ -1,5 +1,6 @@
 //! An open device, and the capabilities that operations ask it for.
 
+use super::commands::Commands;
 use super::compute::Compute;
 use super::convert::Convert;
 use super::decode::Decode;
@@ -33,6 +34,10 @@ pub trait Device: Send + Sync {
 
     fn images(&self) -> Result<&dyn Images> {
         lacks("has no images")
+    }
+
+    fn commands(&self) -> Result<&dyn Commands> {
+        lacks("has no queues")
     }
 
     /// Colour conversion that needs no kernel.

@@ -4,6 +4,7 @@
 //! as data, asks a device for small capabilities, and hands what comes back to `attempt/`.
 
 pub mod builtin;
+pub mod commands;
 pub mod convert;
 pub mod copy;
 pub mod decode;

@@ -3,6 +3,7 @@
 
 mod adoption;
 mod builtin;
+mod commands;
 mod convert;
 mod copy;
 mod decode;
@@ -57,6 +58,7 @@ fn main() -> std::process::ExitCode {
         float_mode::tests,
         selftest::tests,
         builtin::tests,
+        commands::tests,
         convert::tests,
         copy::tests,
         decode::tests,

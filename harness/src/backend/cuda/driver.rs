@@ -106,18 +106,20 @@ pub fn check(call: &str, status: Status) -> Result<()> {
     if status == 0 {
         return Ok(());
     }
-    let mut name = ptr::null();
-    // SAFETY: the call writes a pointer to a static text, or leaves it null for an unknown status.
-    let name = unsafe {
-        if let Ok(name_of) = driver()?.cuGetErrorName {
-            name_of(status, &mut name);
-        }
-        if name.is_null() { c"an unknown status" } else { CStr::from_ptr(name) }
-    };
-    let message = format!("{} failed: {} ({status})", call.trim_end_matches("_v2"), name.to_string_lossy());
+    let name = status_name(status).unwrap_or("an unknown status".into());
+    let message = format!("{} failed: {name} ({status})", call.trim_end_matches("_v2"));
     Err(match status {
         OUT_OF_MEMORY => Error::OutOfMemory(message),
         _ if STICKY.contains(&status) => Error::Poisoned(message),
         _ => Error::Refused(message),
     })
+}
+
+pub fn status_name(status: Status) -> Option<String> {
+    let mut name = ptr::null();
+    // SAFETY: the call writes a pointer to a static text, or leaves it null for an unknown status.
+    unsafe {
+        driver().ok()?.cuGetErrorName.as_ref().ok()?(status, &mut name);
+        (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy().into())
+    }
 }

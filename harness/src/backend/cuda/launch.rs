@@ -36,7 +36,7 @@ fn dividing_block(global: [usize; 3], limit: usize) -> [usize; 3] {
     block
 }
 
-fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
+pub fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
     launch.check_dimensions()?;
     if launch.offset.is_some_and(|offset| offset.iter().any(|start| *start != 0)) {
         return Err(Error::Setup("CUDA has no global offset".into()));
@@ -54,7 +54,7 @@ fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
 }
 
 /// Each parameter's bytes, and the bytes of dynamic shared memory.
-fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>) -> Result<(Vec<Vec<u8>>, usize)> {
+pub fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>) -> Result<(Vec<Vec<u8>>, usize)> {
     let mut values = Vec::new();
     let mut shared = 0usize;
     for argument in *arguments {

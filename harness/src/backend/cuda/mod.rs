@@ -1,5 +1,6 @@
 //! NVIDIA's driver API, and the libraries that work in its context.
 
+mod commands;
 mod context;
 mod cublas;
 mod cufile;
@@ -19,6 +20,7 @@ use cudarc::driver::sys::CUdevice;
 use driver::{check, cu, driver};
 
 use super::lazy::Lazy;
+use crate::device::commands::Commands;
 use crate::device::decode::Decode;
 use crate::device::storage::Storage;
 use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Memory, Result};
@@ -71,6 +73,7 @@ impl Device for Cuda {
     fn describe(&self) -> Result<DeviceInfo> {
         let context = self.context()?;
         let mut device = describe::describe(context)?;
+        commands::describe(context, &mut device);
         cublas::describe(context, &mut device);
         cufile::describe(&mut device);
         #[cfg(feature = "video")]
@@ -84,6 +87,10 @@ impl Device for Cuda {
 
     fn compute(&self) -> Result<&dyn Compute> {
         Ok(&**self.context()?)
+    }
+
+    fn commands(&self) -> Result<&dyn Commands> {
+        Ok(self.context()?)
     }
 
     fn gemm(&self) -> Result<&dyn Gemm> {

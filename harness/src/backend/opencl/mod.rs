@@ -1,6 +1,7 @@
 //! OpenCL, through the system's loader.
 
 mod clblast;
+mod commands;
 mod context;
 mod describe;
 mod discover;
@@ -18,6 +19,7 @@ pub use icd::environments;
 use super::host::bounce::Bounce;
 use super::lazy::Lazy;
 use super::one_at_a_time::OneAtATime;
+use crate::device::commands::Commands;
 use crate::device::storage::Storage;
 use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Images, Memory, Result};
 
@@ -64,6 +66,7 @@ impl Device for OpenCl {
         let mut device = describe::describe(&self.found)?;
         // A device that cannot make a context is broken, which is better said once than by every test.
         self.context()?;
+        commands::describe(&self.found.device, &mut device);
         clblast::describe(&mut device);
         Ok(device)
     }
@@ -82,6 +85,10 @@ impl Device for OpenCl {
 
     fn images(&self) -> Result<&dyn Images> {
         Ok(&**self.context()?)
+    }
+
+    fn commands(&self) -> Result<&dyn Commands> {
+        Ok(self.context()?)
     }
 
     fn storage(&self) -> Result<&dyn Storage> {

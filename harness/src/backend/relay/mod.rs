@@ -4,6 +4,7 @@
 // A method that is not passed on would quietly take its trait's default.
 #![deny(clippy::missing_trait_methods)]
 
+mod commands;
 mod compute;
 mod decode;
 pub mod float_mode;
@@ -18,6 +19,7 @@ use float_mode::as_driver;
 use memory::RelayedMemory;
 pub use work::{Work, Worklog};
 
+use crate::device::commands::Commands;
 use crate::device::convert::Convert;
 use crate::device::decode::Decode;
 use crate::device::network::Networks;
@@ -62,6 +64,7 @@ impl Device for Relay<'_> {
         racing_memory: Memory in racing_memory,
         compute: Compute,
         images: Images,
+        commands: Commands,
         convert: Convert,
         gemm: Gemm,
         storage: Storage,
