@@ -1,0 +1,107 @@
+//! All that is asked of a physical device, asked once.
+
+use std::collections::BTreeSet;
+use std::ptr;
+
+use ash::vk;
+
+use super::claims;
+use super::status::Checked;
+use crate::device::Result;
+
+pub struct Physical {
+    pub instance: &'static ash::Instance,
+    pub handle: vk::PhysicalDevice,
+    pub properties: Properties,
+    /// Those that the device has and that shaders may use.
+    pub features: Features,
+    /// What a module may ask for. See [`crate::language::shader::Interface::needs`].
+    pub claims: BTreeSet<String>,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub queue_family: u32,
+    /// 0 if the queue has no clock.
+    pub timestamp_bits: u32,
+}
+
+/// Each is named after the version of Vulkan that brought it, and is in no chain.
+#[derive(Default)]
+pub struct Properties {
+    pub v1_0: vk::PhysicalDeviceProperties,
+    pub v1_1: vk::PhysicalDeviceVulkan11Properties<'static>,
+    pub v1_2: vk::PhysicalDeviceVulkan12Properties<'static>,
+    pub pci: Option<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static>>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Features {
+    pub v1_0: vk::PhysicalDeviceFeatures,
+    pub v1_1: vk::PhysicalDeviceVulkan11Features<'static>,
+    pub v1_2: vk::PhysicalDeviceVulkan12Features<'static>,
+    pub v1_3: vk::PhysicalDeviceVulkan13Features<'static>,
+}
+
+impl Features {
+    /// The chain for a device of this version.
+    pub fn chain(&mut self, version: u32) -> vk::PhysicalDeviceFeatures2<'_> {
+        let chain = vk::PhysicalDeviceFeatures2::default()
+            .features(self.v1_0)
+            .push_next(&mut self.v1_1)
+            .push_next(&mut self.v1_2);
+        if version >= vk::API_VERSION_1_3 { chain.push_next(&mut self.v1_3) } else { chain }
+    }
+}
+
+impl Physical {
+    /// `None` for a device that is too old, or cannot compute.
+    pub fn read(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Result<Option<Self>> {
+        // SAFETY: here and below, the instance has listed the handle.
+        let version = unsafe { instance.get_physical_device_properties(handle) }.api_version;
+        // SAFETY: as above.
+        let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
+        let computing = (0..).zip(families).find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let Some((queue_family, family)) = computing.filter(|_| version >= vk::API_VERSION_1_2) else {
+            return Ok(None);
+        };
+
+        let mut offered = Features::default();
+        let mut chain = offered.chain(version);
+        // SAFETY: as above, and the chain holds only what the device's version has.
+        unsafe { instance.get_physical_device_features2(handle, &mut chain) };
+        offered.v1_0 = chain.features;
+        let properties = Properties::read(instance, handle)?;
+        let (features, claims) = claims::choose(offered, &properties);
+        // SAFETY: as above.
+        let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
+        let timestamp_bits = family.timestamp_valid_bits;
+        Ok(Some(Self { instance, handle, properties, features, claims, memory, queue_family, timestamp_bits }))
+    }
+
+    pub fn limits(&self) -> &vk::PhysicalDeviceLimits {
+        &self.properties.v1_0.limits
+    }
+
+    /// The types of memory that have these flags, with their numbers. Drivers list the better ones first.
+    pub fn memory_types(&self, flags: vk::MemoryPropertyFlags) -> impl Iterator<Item = (u32, &vk::MemoryType)> {
+        (0..).zip(self.memory.memory_types_as_slice()).filter(move |(_, it)| it.property_flags.contains(flags))
+    }
+}
+
+impl Properties {
+    fn read(instance: &ash::Instance, handle: vk::PhysicalDevice) -> Result<Self> {
+        // SAFETY: the instance has listed the handle.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(handle) };
+        let extensions = extensions.checked("vkEnumerateDeviceExtensionProperties")?;
+        let has_pci = extensions.iter().any(|it| it.extension_name_as_c_str() == Ok(ash::ext::pci_bus_info::NAME));
+        let mut all = Self { pci: has_pci.then(Default::default), ..Self::default() };
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut all.v1_1).push_next(&mut all.v1_2);
+        if let Some(pci) = &mut all.pci {
+            chain = chain.push_next(pci);
+        }
+        // SAFETY: as above, and the chain holds only what the device has.
+        unsafe { instance.get_physical_device_properties2(handle, &mut chain) };
+        all.v1_0 = chain.properties;
+        all.v1_2.p_next = ptr::null_mut();
+        all.pci.iter_mut().for_each(|pci| pci.p_next = ptr::null_mut());
+        Ok(all)
+    }
+}
