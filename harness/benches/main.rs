@@ -1,5 +1,6 @@
 //! Benchmarks, each beside its peer or baseline: `cargo bench -- NAME...`, or all of them.
 
+mod amber;
 mod decode;
 mod fleet;
 mod gate;
@@ -10,7 +11,7 @@ mod sweep;
 
 use std::path::PathBuf;
 
-const BENCHMARKS: [(&str, fn()); 7] = [
+const BENCHMARKS: [(&str, fn()); 8] = [
     ("harness", harness::run),
     ("gate", gate::run),
     ("fleet", fleet::run),
@@ -18,6 +19,7 @@ const BENCHMARKS: [(&str, fn()); 7] = [
     ("decode", decode::run),
     ("sweep", sweep::run),
     ("piglit", piglit::run),
+    ("amber", amber::run),
 ];
 
 /// The program to measure. `PROOFMARK` names it on a machine that the binaries were copied to.

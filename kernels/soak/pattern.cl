@@ -58,4 +58,9 @@ KERNEL void product(GLOBAL uint *out, uint first_block, uint seed_low, uint seed
   out[(top + i) * 1024 + left + j] = as_uint(sum) ^ inversion;
 }
 
+#ifdef __VULKAN__
+// A shader sees no addresses, so each buffer counts as starting at 0.
+KERNEL void locate(GLOBAL uint *address, GLOBAL uint *buffer) { address[0] = address[1] = 0; }
+#else
 KERNEL void locate(GLOBAL ulong *address, GLOBAL uint *buffer) { *address = (size_t)buffer; }
+#endif

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::{Attempt, Fault};
 use crate::device::{Capability, Language};
+use crate::language::{CUDA, Dialect, OPENCL, VULKAN};
 
 /// How much of a departure's explanation its note keeps.
 const NOTE_CHARACTERS: usize = 400;
@@ -42,15 +43,23 @@ pub enum LanguageKey {
     #[default]
     Opencl,
     Cuda,
+    Vulkan,
+}
+
+impl LanguageKey {
+    pub fn dialect(self) -> &'static Dialect {
+        match self {
+            Self::Opencl => &OPENCL,
+            Self::Cuda => &CUDA,
+            Self::Vulkan => &VULKAN,
+        }
+    }
 }
 
 impl Leeway {
     /// See [`crate::math::Accuracy::overflow_within_bound`].
     pub fn allows_overflow(&self, language: Language) -> bool {
-        self.overflow_within_bound.iter().any(|key| match key {
-            LanguageKey::Opencl => language == Language::OpenclC,
-            LanguageKey::Cuda => language == Language::CudaCpp,
-        })
+        self.overflow_within_bound.iter().any(|key| key.dialect().language == language)
     }
 }
 

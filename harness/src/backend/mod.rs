@@ -18,6 +18,8 @@ mod opencl;
 mod openvx;
 mod program_cache;
 pub mod relay;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 use std::collections::BTreeMap;
 
@@ -47,6 +49,7 @@ unless_compiled_in!(ascend, "ascend");
 unless_compiled_in!(cuda, "cuda");
 unless_compiled_in!(opencl, "opencl");
 unless_compiled_in!(openvx, "openvx");
+unless_compiled_in!(vulkan, "vulkan");
 
 /// Variables to set in a worker.
 pub type Environment = BTreeMap<String, String>;
@@ -67,7 +70,7 @@ pub struct Backend {
 }
 
 /// In the order in which devices are listed.
-pub static ALL: [&Backend; 5] = [&CUDA, &OPENCL, &ASCEND, &OPENVX, &HOST];
+pub static ALL: [&Backend; 6] = [&CUDA, &OPENCL, &VULKAN, &ASCEND, &OPENVX, &HOST];
 
 pub fn named(name: &str) -> Option<&'static Backend> {
     ALL.into_iter().find(|backend| backend.api.name == name)
@@ -115,6 +118,19 @@ pub static OPENCL: Backend = Backend {
     environments: opencl::environments,
     count: opencl::count,
     open: opencl::open,
+};
+
+pub static VULKAN: Backend = Backend {
+    api: Api {
+        name: "vulkan",
+        title: "Vulkan",
+        languages: &[Language::VulkanC, Language::Glsl, Language::VulkanSpirv],
+        services: &[Buffers],
+    },
+    variables: &["VK_", "MESA_", "LP_", "LVP_", "GALLIVM_", "RADV_", "ACO_", "ANV_"],
+    environments: vulkan::environments,
+    count: vulkan::count,
+    open: vulkan::open,
 };
 
 pub static ASCEND: Backend = Backend {

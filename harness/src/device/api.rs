@@ -31,15 +31,21 @@ pub enum Language {
     OpenclC,
     CudaCpp,
     Ptx,
+    /// As OpenCL takes it.
     Spirv,
+    /// The subset of OpenCL C that proofmark itself lowers to SPIR-V for Vulkan.
+    VulkanC,
+    Glsl,
+    VulkanSpirv,
 }
 
 impl Language {
     /// The capability that a device claims if it can build a program from this language.
     pub fn capability(self) -> &'static str {
         match self {
-            Self::OpenclC | Self::Ptx | Self::Spirv => "kernels",
+            Self::OpenclC | Self::Ptx | Self::Spirv | Self::VulkanC | Self::VulkanSpirv => "kernels",
             Self::CudaCpp => "nvrtc",
+            Self::Glsl => "glsl",
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Building and launching kernels.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,11 +19,32 @@ pub struct Source {
     pub options: Vec<String>,
     /// The kernels that will be launched by their names in C++. The compiler must be told, to make and to name them.
     pub cpp_names: Vec<String>,
+    pub shader: ShaderSettings,
+}
+
+/// What Vulkan is told of a shader, besides its code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ShaderSettings {
+    /// The bytes of specialisation constants, by their ids.
+    pub constants: BTreeMap<u32, Vec<u8>>,
+    /// The set and the binding of each buffer of a launch. If there are none, the buffers bind in order, in set 0.
+    pub bindings: Vec<[u32; 2]>,
+    /// The minor version of SPIR-V that GLSL is compiled to, if not the usual one.
+    pub spirv_minor: Option<u8>,
+    /// A launch's `global` counts groups, whose size only the module knows.
+    pub counts_groups: bool,
 }
 
 impl Source {
     pub fn new(language: super::Language, text: Arc<str>, options: Vec<String>) -> Self {
-        Self { language, text, binary: Arc::default(), options, cpp_names: Vec::new() }
+        Self {
+            language,
+            text,
+            binary: Arc::default(),
+            options,
+            cpp_names: Vec::new(),
+            shader: ShaderSettings::default(),
+        }
     }
 }
 

@@ -92,7 +92,7 @@ impl DeviceInfo {
     }
 }
 
-const CAPABILITIES: [&str; 25] = [
+const CAPABILITIES: [&str; 26] = [
     "fp16",
     "bf16",
     "tf32",
@@ -109,6 +109,7 @@ const CAPABILITIES: [&str; 25] = [
     "non_uniform_groups",
     "kernels",
     "nvrtc",
+    "glsl",
     "cublas",
     "cublaslt",
     "clblast",
@@ -120,8 +121,9 @@ const CAPABILITIES: [&str; 25] = [
     "nbg",
 ];
 
-/// Open families: OpenCL extensions, features and versions of its languages, and CUDA's `sm_80` and up.
-const PREFIXES: [&str; 5] = ["cl_", "__opencl_c_", "CL", "SPIR-V_", "sm_"];
+/// Open families: OpenCL extensions, features and versions of its languages, Vulkan's versions and what it lets a module
+/// ask for, and CUDA's `sm_80` and up.
+const PREFIXES: [&str; 7] = ["cl_", "__opencl_c_", "CL", "SPIR-V_", "VK1.", "SPV_", "sm_"];
 
 /// Help for a name that no device could claim. Unnoticed, it would skip a test for ever.
 pub fn misspelt_capability(name: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use super::call::{operator, plain_call};
 use super::opencl::conversion_named;
 use super::{Call, Code, Dialect, Rules, Vector};
 use crate::device::Language;
-use crate::math::{Bound, Conversion};
+use crate::math::{Bound, Conversion, Promise};
 use crate::tensor::ElementType::{self, *};
 use crate::tensor::Rounding;
 
@@ -49,8 +49,10 @@ pub static CUDA: Dialect = Dialect {
     statements: |overload| Vec::from_iter(statements(overload)),
     has_overloads: false,
     version_option: None,
+    unoptimised_builds: &["--ptxas-options=-O0", "-G"],
     rules: Rules {
         ulp: Bound::UlpFromRounded,
+        promise: |_, _, _| Promise::Everything,
         saturated_nan_from: None,
         optional_denormals: &[],
         flush_options: &[

@@ -12,18 +12,25 @@ pub mod directives;
 pub mod mma;
 pub mod opencl;
 pub mod parameters;
+#[cfg(feature = "vulkan")]
+pub mod shader;
 pub mod spirv;
 mod tokens;
 mod variables;
+mod vulkan;
 
 pub use call::{ARGUMENT_NAMES, Call, Code, RESULT_NAMES, Vector};
 pub use cuda::{CUDA, is_cpp_name};
 pub use opencl::OPENCL;
 pub use variables::may_have_variables;
+pub use vulkan::VULKAN;
 
 use crate::device::{Api, DeviceInfo, Language, Needs};
-use crate::math::{Bound, Conversion};
-use crate::tensor::{ElementKind, ElementType};
+use crate::math::{Arguments, Bound, Conversion, Function, Promise};
+use crate::tensor::{ElementKind, ElementType, FloatFormat};
+
+/// What comes before a portable source.
+pub const PORTABLE: &str = include_str!("../../../kernels/portable.h");
 
 /// All that proofmark knows of one language. Where a function gives `None`, the language has no such thing.
 pub struct Dialect {
@@ -75,6 +82,8 @@ pub struct Dialect {
 
     /// The option that picks a version of the language, which a device must then claim as a capability.
     version_option: Option<&'static str>,
+    /// Options that each turn optimisation off, from the last stage of the compiler alone to all of it.
+    pub unoptimised_builds: &'static [&'static str],
     pub rules: Rules,
 }
 
@@ -82,6 +91,8 @@ pub struct Dialect {
 pub struct Rules {
     /// What a bound of so many ULPs is measured from.
     pub ulp: fn(f64) -> Bound,
+    /// How much is specified of a function's result, for these arguments.
+    pub promise: fn(&Function, Arguments, FloatFormat) -> Promise,
     /// The capability from which saturating NaN must give [`Self::converted`]. Without it, that is only recommended.
     pub saturated_nan_from: Option<&'static str>,
     /// The types whose denormals a device may flush unless it claims this capability.
@@ -104,7 +115,8 @@ impl Dialect {
         match api.language()? {
             Language::OpenclC => Some(&OPENCL),
             Language::CudaCpp => Some(&CUDA),
-            Language::Ptx | Language::Spirv => None,
+            Language::VulkanC => Some(&VULKAN),
+            Language::Ptx | Language::Spirv | Language::Glsl | Language::VulkanSpirv => None,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::call::{operator, plain_call};
 use super::{Call, Code, Dialect, Rules, Vector};
 use crate::device::Language;
-use crate::math::{Bound, Conversion};
+use crate::math::{Bound, Conversion, Promise};
 use crate::tensor::ElementType::{self, *};
 use crate::tensor::Rounding;
 
@@ -54,8 +54,10 @@ pub static OPENCL: Dialect = Dialect {
     statements,
     has_overloads: true,
     version_option: Some("-cl-std="),
+    unoptimised_builds: &["-cl-opt-disable"],
     rules: Rules {
         ulp: Bound::Ulp,
+        promise: |_, _, _| Promise::Everything,
         saturated_nan_from: Some("CL3.1"),
         optional_denormals: &[(F16, "fp16_denormals"), (F32, "fp32_denormals")],
         flush_options: &[

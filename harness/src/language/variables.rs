@@ -19,6 +19,7 @@ pub fn may_have_variables(source: &Source) -> bool {
     match source.language {
         Language::Ptx => return declares_in_ptx(&text),
         Language::Spirv => return true,
+        Language::VulkanC | Language::Glsl | Language::VulkanSpirv => return false,
         // Before OpenCL C 2.0, they must be constant.
         Language::OpenclC if words().any(|word| word.starts_with("-cl-std=CL1.")) => return false,
         Language::CudaCpp if declares_in_ptx(&text) => return true,

@@ -15,6 +15,16 @@ pub enum Bound {
     Absolute(f64),
 }
 
+/// How much a specification says of one result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Promise {
+    /// The bound, and the results that C prescribes at the edges.
+    Everything,
+    /// Only the bound. A zero may have either sign.
+    Bound,
+    Nothing,
+}
+
 /// How close to the true result a device must come: a bound, and the exceptions to it.
 ///
 /// Values that a case has stored are compared by `attempt`'s `Tolerance` instead.
@@ -27,6 +37,8 @@ pub struct Accuracy {
     /// Infinity counts as the value after the largest, as OpenCL C's "Relative Error as ULPs"
     /// allows. Only a case can ask for this. Without it, infinity and finite values never stand for one another.
     pub overflow_within_bound: bool,
+    /// See [`Self::under`].
+    pub promise: Promise,
 }
 
 /// The outcome for one result.
@@ -71,7 +83,12 @@ pub fn flushings<T: Copy>(arguments: &[T], zeros: impl Fn(usize) -> Option<[T; 2
 impl Accuracy {
     /// A bound with no exceptions.
     pub fn new(format: FloatFormat, bound: Bound) -> Self {
-        Self { format, bound, flush_denormals: false, overflow_within_bound: false }
+        Self { format, bound, flush_denormals: false, overflow_within_bound: false, promise: Promise::Everything }
+    }
+
+    /// `None` if there is nothing to judge.
+    pub fn under(self, promise: Promise) -> Option<Self> {
+        (promise != Promise::Nothing).then_some(Self { promise, ..self })
     }
 
     /// Judges `actual` as the result of `function`: its prescribed results, the bound, and where
@@ -99,7 +116,8 @@ impl Accuracy {
 
     /// The true result, and the accuracy asked of it: no error at all where it is prescribed.
     pub fn result(&self, function: &Function, arguments: Arguments) -> (f64, Self) {
-        let bound = if function.is_prescribed(arguments) { Bound::Rounded } else { self.bound };
+        let is_prescribed = self.promise == Promise::Everything && function.is_prescribed(arguments);
+        let bound = if is_prescribed { Bound::Rounded } else { self.bound };
         (function.exact(arguments, self.format), Self { bound, ..*self })
     }
 
@@ -109,7 +127,8 @@ impl Accuracy {
         let x = arguments[0];
         // A result too small even for an f64 is a denormal before rounding, like any other.
         let underflowed = || matches!(function.name, "ldexp" | "multiply") && x != 0.0 && arguments[1] != 0.0;
-        if exact == 0.0 && (function.may_pick_either_zero(arguments) || (flushes && underflowed())) {
+        let has_any_sign = || self.promise == Promise::Bound || function.may_pick_either_zero(arguments);
+        if exact == 0.0 && (has_any_sign() || (flushes && underflowed())) {
             return vec![0.0, -0.0];
         }
         // Without denormals, the value after zero is the smallest normal one.
@@ -190,6 +209,7 @@ mod tests {
         bound: Bound::Ulp(4.0),
         flush_denormals: false,
         overflow_within_bound: false,
+        promise: Promise::Everything,
     };
 
     fn accepts(accuracy: Accuracy, name: &str, x: f32, actual: f32) -> bool {

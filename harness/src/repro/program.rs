@@ -23,6 +23,7 @@ pub fn write(tape: &Tape, language: Language, limit: Duration, folder: &Path) ->
             "cc repro.c -o repro -I/usr/local/cuda/include -L/usr/local/cuda/lib64 -lcuda -lnvrtc",
         ),
         Language::OpenclC | Language::Spirv => (include_str!("opencl.h"), "", "cc repro.c -o repro -lOpenCL"),
+        Language::VulkanC | Language::Glsl | Language::VulkanSpirv => anyhow::bail!("there is no C program for Vulkan"),
     };
     let files = DataFiles::new(folder);
     let mut writer = Writer { tape, files, output_bytes: tape.output_bytes(), outputs: IndexSet::new() };
@@ -83,8 +84,9 @@ impl<'a> Writer<'a> {
                 let extension = match source.language {
                     Language::Ptx => "ptx",
                     Language::CudaCpp => "cu",
-                    Language::OpenclC => "cl",
-                    Language::Spirv => "spv",
+                    Language::OpenclC | Language::VulkanC => "cl",
+                    Language::Spirv | Language::VulkanSpirv => "spv",
+                    Language::Glsl => "comp",
                 };
                 let file = self.files.add(extension, &[source.text.as_bytes(), &source.binary].concat())?;
                 let names: String =

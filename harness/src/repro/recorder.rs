@@ -22,6 +22,9 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub fn record(case: &Case, variant: &Variant, device: &DeviceInfo) -> Result<(Tape, Language), String> {
     let api = crate::run::api_named(&device.api);
     let (api, language) = api.and_then(|api| Some((api, api.language()?))).ok_or("its API has no kernels")?;
+    if language == Language::VulkanC {
+        return Err("proofmark writes C programs only for OpenCL and CUDA".into());
+    }
     let recorder = Recorder {
         info: device.clone(),
         language,

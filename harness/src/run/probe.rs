@@ -88,7 +88,11 @@ impl Inventory {
         let mut reasons = indexmap::IndexMap::<_, indexmap::IndexSet<_>>::new();
         for ((api, environment), probe) in drivers.into_iter().zip(probes) {
             let environment = environment.unwrap_or_default();
-            let which = environment.get("OCL_ICD_VENDORS").map(|driver| format!(" {driver}")).unwrap_or_default();
+            let which = ["OCL_ICD_VENDORS", "VK_DRIVER_FILES"]
+                .iter()
+                .find_map(|name| environment.get(*name))
+                .map(|driver| format!(" {driver}"))
+                .unwrap_or_default();
             inventory.broken.extend(probe.broken.iter().map(|why| format!("the {api} driver{which} is broken: {why}")));
             let reason = probe.absent.or_else(|| probe.broken.first().map(|_| "its driver is broken".into()));
             reasons.entry(api).or_default().extend(reason);

@@ -69,6 +69,7 @@ impl Case {
         let read = match file.format {
             CaseFormat::Toml => read_toml(&text, &mut files),
             CaseFormat::Piglit => import::piglit::load(&text, &files).map(imported),
+            CaseFormat::Amber => import::amber::load(&text, &files).map(imported),
             CaseFormat::Fluster => import::fluster::load(&text, &files, options).map(imported),
         };
         let (variants, content) = read.map_err(|mistakes| Diagnostics::in_file(&file.place, &text, mistakes))?;

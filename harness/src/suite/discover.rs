@@ -19,6 +19,7 @@ pub enum CaseFormat {
     Toml,
     Piglit,
     Fluster,
+    Amber,
 }
 
 /// A case that has been found and not yet read.
@@ -96,7 +97,8 @@ impl Discovery {
             self.walk(&start, &folders, 0)?;
         }
         if self.cases.len() == before {
-            let message = "no case found: a suite holds .toml cases, piglit program tests or fluster suite files";
+            let message =
+                "no case found: a suite holds .toml cases, .amber scripts, piglit program tests or fluster suite files";
             return Err(Diagnostics::about(&given, message));
         }
         Ok(())
@@ -127,6 +129,7 @@ impl Discovery {
             }
             "proofmark.toml" | "policy.toml" | "Cargo.toml" if !named_by_user => return Ok(()),
             name if name.to_ascii_lowercase().ends_with(".toml") => CaseFormat::Toml,
+            _ if import::amber::claims(place) => CaseFormat::Amber,
             _ if import::piglit::claims(place, named_by_user)? => CaseFormat::Piglit,
             _ if import::fluster::claims(place)? => CaseFormat::Fluster,
             _ => return Ok(()),

@@ -6,10 +6,8 @@ use std::sync::{Arc, Mutex};
 use super::headers::{Inliner, include_folders};
 use crate::device::{Api, Language, Source};
 use crate::keys::{Files, Inlined, Mistake, Mistakes};
-use crate::language::spirv;
+use crate::language::{PORTABLE, spirv};
 use crate::tensor::sha256;
-
-const PORTABLE: &str = include_str!("../../../kernels/portable.h");
 
 /// The keys that name sources. Each operation declares those that it offers.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +18,13 @@ pub struct SourceKeys<'a> {
     /// CUDA C++, or PTX if the name ends in `.ptx`.
     pub cuda: Option<&'a str>,
     pub cuda_source: Option<&'a str>,
-    /// One source for both APIs, written with the macros of `kernels/portable.h`.
+    /// For Vulkan, which takes one of these five.
+    pub spirv: Option<&'a str>,
+    pub glsl: Option<&'a str>,
+    pub glsl_source: Option<&'a str>,
+    pub vulkan: Option<&'a str>,
+    pub vulkan_source: Option<&'a str>,
+    /// One source for OpenCL and CUDA, written with the macros of `kernels/portable.h`.
     pub portable: Option<&'a str>,
     pub portable_source: Option<&'a str>,
     /// Build options, for the folders that they name with `-I`.
@@ -32,7 +36,7 @@ pub struct SourceKeys<'a> {
 pub struct Sources {
     /// With no options yet.
     own: Vec<Source>,
-    /// For the APIs that have no source of their own.
+    /// For OpenCL and CUDA, where they have no source of their own.
     portable: Option<Arc<str>>,
     /// What a device must claim to load the SPIR-V module, if there is one.
     pub spirv_capability: Option<String>,
@@ -63,7 +67,12 @@ impl Sources {
                     without_own.push(search);
                     continue;
                 }
-                (Language::Spirv, Some(name), None) => sources.module(&format!("{table}.{key}"), name, files),
+                (Language::Spirv, Some(name), None) => {
+                    let key = format!("{table}.{key}");
+                    module(language, &key, name, files, |bytes| {
+                        spirv::capability(bytes).map(|it| sources.spirv_capability = Some(it))
+                    })
+                }
                 _ => {
                     let searches = if language == Language::Ptx { Vec::new() } else { vec![search] };
                     text(table, key, file, inline, searches, files).map(|text| Source::new(language, text, Vec::new()))
@@ -71,6 +80,7 @@ impl Sources {
             };
             sources.own.extend(mistakes.note(source));
         }
+        sources.own.extend(mistakes.note(shader(keys, table, files)).flatten());
         if keys.portable.or(keys.portable_source).is_some() {
             sources.portable =
                 mistakes.note(text(table, "portable", keys.portable, keys.portable_source, without_own, files));
@@ -84,15 +94,13 @@ impl Sources {
         Ok(sources)
     }
 
-    fn module(&mut self, key: &str, name: &str, files: &Files) -> Result<Source, Mistake> {
-        let wrong = |why: String| Mistake::new(key, format!("{name}: {why}"));
-        let binary = files.find(key, name)?.place.read().map_err(|error| wrong(error.to_string()))?;
-        self.spirv_capability = Some(spirv::capability(&binary).map_err(|why| wrong(why.into()))?);
-        Ok(Source { binary: binary.into(), ..Source::new(Language::Spirv, "".into(), Vec::new()) })
-    }
-
     pub fn portable(text: impl Into<Arc<str>>) -> Self {
         Self { portable: Some(text.into()), ..Self::default() }
+    }
+
+    /// A portable source that also keeps to Vulkan's subset, and asks no more than its rules promise.
+    pub fn everywhere(text: &str) -> Self {
+        Self { own: vec![Source::new(Language::VulkanC, text.into(), Vec::new())], ..Self::portable(text) }
     }
 
     fn own(&self, api: &Api) -> Option<&Source> {
@@ -101,21 +109,57 @@ impl Sources {
 
     /// The language of the source that `api` would build. `None` if there is none for it.
     pub fn language(&self, api: &Api) -> Option<Language> {
-        self.own(api).map(|source| source.language).or(self.portable.as_ref().and(api.language()))
+        let portable = self.portable.as_ref().and(api.language()).filter(|language| *language != Language::VulkanC);
+        self.own(api).map(|source| source.language).or(portable)
     }
 
-    /// The source for an API that has one.
+    /// The source for an API that has one, or else the portable one.
     pub fn for_api(&self, api: &Api, options: Vec<String>) -> Source {
-        let language = self.language(api).expect("a test exists only on APIs that it has a source for");
         match self.own(api) {
             Some(own) => Source { options, ..own.clone() },
             None => Source::new(
-                language,
+                api.language().expect("a test exists only on APIs that it has a source for"),
                 format!("{PORTABLE}#line 1\n{}", self.portable.as_deref().unwrap_or_default()).into(),
                 options,
             ),
         }
     }
+}
+
+/// The source for Vulkan, if there is one.
+fn shader(keys: SourceKeys, table: &str, files: &Files) -> Result<Option<Source>, Mistake> {
+    let written = |language, key, file, inline, searches| {
+        text(table, key, file, inline, searches, files).map(|text| Source::new(language, text, Vec::new()))
+    };
+    let source = match (keys.spirv, keys.glsl.or(keys.glsl_source), keys.vulkan.or(keys.vulkan_source)) {
+        (None, None, None) => return Ok(None),
+        (Some(name), None, None) => module(Language::VulkanSpirv, &format!("{table}.spirv"), name, files, |bytes| {
+            spirv::shader_words(bytes).map(drop)
+        }),
+        (None, Some(_), None) => written(Language::Glsl, "glsl", keys.glsl, keys.glsl_source, Searches::new()),
+        (None, None, Some(_)) => {
+            written(Language::VulkanC, "vulkan", keys.vulkan, keys.vulkan_source, vec![Default::default()])
+        }
+        _ => {
+            Err(Mistake::new(table, "there is more than one source for Vulkan")
+                .help("keep `spirv`, `glsl` or `vulkan`"))
+        }
+    };
+    source.map(Some)
+}
+
+/// The SPIR-V file that `key` names, if `check` accepts it.
+fn module(
+    language: Language,
+    key: &str,
+    name: &str,
+    files: &Files,
+    check: impl FnOnce(&[u8]) -> Result<(), &'static str>,
+) -> Result<Source, Mistake> {
+    let wrong = |why: String| Mistake::new(key, format!("{name}: {why}"));
+    let binary = files.find(key, name)?.place.read().map_err(|error| wrong(error.to_string()))?;
+    check(&binary).map_err(|why| wrong(why.into()))?;
+    Ok(Source { binary: binary.into(), ..Source::new(language, "".into(), Vec::new()) })
 }
 
 /// The text of `key`, with its headers in it.

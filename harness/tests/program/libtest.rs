@@ -25,7 +25,7 @@ fn absent_apis_are_ignored_with_their_reason(sandbox: &mut Sandbox) {
     let outcome = target(sandbox, &[]);
     outcome
         .expect(0, "ignored (no opencl device: ")
-        .expect(0, "2 passed; 0 failed; 2 ignored")
+        .expect(0, "2 passed; 0 failed; 3 ignored")
         .expect(0, "no accelerator was tested");
     sandbox.write("suite/copy.toml", "op = 'cpoy'");
     target(sandbox, &[]).expect(101, "did you mean `copy`");

@@ -71,7 +71,7 @@ fn only_apis_with_tests_are_missed(sandbox: &mut Sandbox) {
         let text = sandbox.run(&[&["--suite", "."], more].concat()).outcome.text;
         text.lines().filter_map(|line| line.strip_suffix(": no device")).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(missed(&[]), "cuda opencl");
+    assert_eq!(missed(&[]), "cuda opencl vulkan");
     assert_eq!(missed(&["::host"]), "");
     assert_eq!(missed(&["--device", "host,ascend"]), "ascend");
 }

@@ -71,7 +71,7 @@ pub fn example(file: &str) -> PathBuf {
     path
 }
 
-/// An empty working folder, with no OpenCL driver in sight but those that the test needs.
+/// An empty working folder, with no OpenCL or Vulkan driver in sight but those that the test needs.
 pub struct Sandbox {
     folder: tempfile::TempDir,
     environment: Vec<(OsString, OsString)>,
@@ -109,7 +109,7 @@ impl Sandbox {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         let steers = |name: &OsString| {
-            ["PROOFMARK_", "NEXTEST", "OCL_ICD_", "VSIMULATOR_"]
+            ["PROOFMARK_", "NEXTEST", "OCL_ICD_", "VK_", "VSIMULATOR_"]
                 .iter()
                 .any(|prefix| name.to_string_lossy().starts_with(prefix))
         };
@@ -119,6 +119,7 @@ impl Sandbox {
         command.current_dir(self.path("")).env("OCL_ICD_VENDORS", self.path(".icd")).env("RUSTICL_ENABLE", "llvmpipe");
         command
             .env("CUDA_VISIBLE_DEVICES", "")
+            .env("VK_DRIVER_FILES", self.path(".no-vulkan"))
             .env("PROOFMARK_STORE", self.path(".store"))
             .envs(self.environment.iter().cloned());
         command

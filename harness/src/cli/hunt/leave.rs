@@ -10,7 +10,7 @@ use clap::ValueEnum;
 use super::Hunt;
 use super::bench::{Bench, Failure, execute, executor, kind_of};
 use super::causes::{Cause, Filed};
-use crate::op::generate::{Elements, Grammar, Pack, Shape, Solved, shape, unoptimised_builds};
+use crate::op::generate::{Elements, Grammar, Pack, Shape, Solved, shape};
 use crate::results::{Evidence, Kind, Rerun, Test, name};
 use crate::tensor::sha256;
 use crate::text::{file_name, shell_word};
@@ -106,7 +106,10 @@ fn case_name(device: &str, kind: Kind, shape: &Shape, marks: &Shape) -> String {
 
 /// Says whether turning optimisation off mends the kernels.
 fn unoptimised(bench: &mut Bench, pack: &Pack) -> String {
-    let options = unoptimised_builds(pack.dialect);
+    let options = pack.dialect.unoptimised_builds;
+    if options.is_empty() {
+        return "No option turns optimisation off".into();
+    }
     for option in options {
         match bench.attempt_within(&Pack { options: &[option.to_string()], ..*pack }, bench.long_limit(pack)) {
             Ok(None) => return format!("Passes with {option}"),

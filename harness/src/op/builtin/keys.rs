@@ -8,7 +8,6 @@ use super::{Builtin, Recipe, catalog};
 use crate::attempt::LanguageKey;
 use crate::device::Needs;
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::language::{CUDA, OPENCL};
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::ElementType;
 use crate::text::suggest;
@@ -127,10 +126,7 @@ impl OperationKeys for Keys {
     fn check(self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
         let element = self.r#type;
-        let dialect = match self.api {
-            LanguageKey::Opencl => &OPENCL,
-            LanguageKey::Cuda => &CUDA,
-        };
+        let dialect = self.api.dialect();
         self.function.check(element, &mut mistakes);
         let widths = self.widths.unwrap_or_else(|| WIDTHS.into());
         if widths.is_empty() || widths.iter().any(|width| !WIDTHS.contains(width)) {

@@ -13,7 +13,7 @@ use crate::keys::{Files, Mistakes};
 use crate::workload::{SourceKeys, Sources};
 
 static BUNDLED: LazyLock<Sources> =
-    LazyLock::new(|| Sources::portable(include_str!("../../../../kernels/convert/bgra_to_yuv.cl")));
+    LazyLock::new(|| Sources::everywhere(include_str!("../../../../kernels/convert/bgra_to_yuv.cl")));
 
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]

@@ -6,6 +6,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::device::Language;
+use crate::language::VULKAN;
 use crate::tensor::ElementKind::{self, Signed, Unsigned};
 use crate::tensor::ElementType;
 
@@ -69,12 +70,17 @@ pub enum Style {
     Ptx,
 }
 
-impl Style {
-    pub fn is_in(self, language: Language) -> bool {
-        match self {
-            Self::Plain => true,
-            Self::Opencl | Self::Vector => language == Language::OpenclC,
-            Self::Cuda | Self::Packed | Self::Ptx => language == Language::CudaCpp,
+impl Spelling {
+    pub fn is_in(&self, language: Language) -> bool {
+        match self.style {
+            Style::Plain => true,
+            // Vulkan has a few of OpenCL's functions, each as one instruction.
+            Style::Opencl if language == Language::VulkanC => {
+                let function = self.text.split('(').next().unwrap_or_default();
+                self.types.iter().all(|element| (VULKAN.call)(function, *element, &[]).is_some())
+            }
+            Style::Opencl | Style::Vector => language == Language::OpenclC,
+            Style::Cuda | Style::Packed | Style::Ptx => language == Language::CudaCpp,
         }
     }
 }

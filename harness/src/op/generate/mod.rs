@@ -36,7 +36,6 @@ pub use self::pack::{Elements, Pack};
 pub use self::shape::{Shape, shape};
 pub use self::shrink::shrink;
 pub use self::solved::Solved;
-pub use self::spell::unoptimised_builds;
 use self::target::Target;
 use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault};

@@ -42,7 +42,7 @@ impl Palette {
         let is_modest = random.chance(12);
         let has_floats = is_modest && random.chance(40);
         let is_allowed = |spelling: &&Spelling| {
-            let in_language = language.map_or(spelling.style == Plain, |language| spelling.style.is_in(language));
+            let in_language = language.map_or(spelling.style == Plain, |language| spelling.is_in(language));
             let is_chosen = language.is_none() || styles.contains(&spelling.style);
             in_language && is_chosen && (has_floats || spelling.types != [ElementType::F32])
         };

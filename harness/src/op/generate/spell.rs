@@ -24,11 +24,6 @@ pub fn function_qualifier(dialect: &Dialect, may_inline: bool) -> &'static str {
     }
 }
 
-/// Options that each turn optimisation off, from the last stage of the compiler alone to all of it.
-pub fn unoptimised_builds(dialect: &Dialect) -> &'static [&'static str] {
-    if dialect.language == Language::CudaCpp { &["--ptxas-options=-O0", "-G"] } else { &["-cl-opt-disable"] }
-}
-
 /// A constant of exactly this type, since built-ins are overloaded.
 pub fn literal(value: i128, element: ElementType, dialect: &Dialect) -> String {
     let value = if element.is_float() { value } else { wrapped(value, element) };

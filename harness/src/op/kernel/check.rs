@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 
-use super::argument::is_literal;
+use super::argument::{Argument, is_literal};
 use super::keys::{Keys, LaunchKeys};
 use super::step::Extras;
 use super::{Kernel, LanguageSettings};
-use crate::device::Language;
+use crate::device::{Language, ShaderSettings};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::text::suggest;
@@ -18,6 +18,7 @@ impl OperationKeys for Keys {
     fn check(mut self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
         let sources = mistakes.note(self.sources(files));
+        let shader = self.shader_settings(&mut mistakes);
         let mut extras = Extras::default();
         extras.sizes.non_uniform = self.kernel.non_uniform;
         let steps = self.steps(&mut extras, &mut mistakes);
@@ -30,7 +31,11 @@ impl OperationKeys for Keys {
                 mistakes.add(key, "an amount of work is finite and above 0");
             }
         }
-        for (key, names) in [("opencl_requires", &kernel.opencl_requires), ("cuda_requires", &kernel.cuda_requires)] {
+        for (key, names) in [
+            ("opencl_requires", &kernel.opencl_requires),
+            ("cuda_requires", &kernel.cuda_requires),
+            ("vulkan_requires", &kernel.vulkan_requires),
+        ] {
             for (index, name) in names.iter().enumerate() {
                 let unknown = |help| {
                     Mistake::new(format!("kernel.{key}.{index}"), format!("unknown capability `{name}`")).help(help)
@@ -49,10 +54,16 @@ impl OperationKeys for Keys {
                 },
                 LanguageSettings {
                     language: Language::CudaCpp,
-                    options: [kernel.options, kernel.cuda_options].concat(),
+                    options: [kernel.options.clone(), kernel.cuda_options].concat(),
                     requires: kernel.cuda_requires,
                 },
+                LanguageSettings {
+                    language: Language::VulkanC,
+                    options: [kernel.options, kernel.vulkan_options].concat(),
+                    requires: kernel.vulkan_requires,
+                },
             ],
+            shader,
             work: Workload {
                 parameters,
                 steps: steps.unwrap_or_default(),
@@ -74,12 +85,37 @@ impl Keys {
             opencl_source: kernel.opencl_source.as_deref(),
             cuda: kernel.cuda.as_deref(),
             cuda_source: kernel.cuda_source.as_deref(),
+            spirv: kernel.spirv.as_deref(),
+            glsl: kernel.glsl.as_deref(),
+            glsl_source: kernel.glsl_source.as_deref(),
+            vulkan: kernel.vulkan.as_deref(),
+            vulkan_source: kernel.vulkan_source.as_deref(),
             portable: kernel.portable.as_deref(),
             portable_source: kernel.portable_source.as_deref(),
             opencl_options: &options(&kernel.opencl_options),
             cuda_options: &options(&kernel.cuda_options),
         };
         Sources::read(keys, "kernel", files)
+    }
+
+    fn shader_settings(&self, mistakes: &mut Mistakes) -> ShaderSettings {
+        let kernel = &self.kernel;
+        let has_constants = [&kernel.spirv, &kernel.glsl, &kernel.glsl_source].iter().any(|source| source.is_some());
+        let mut settings = ShaderSettings::default();
+        for (id, value) in &kernel.constants {
+            let bytes = if let Argument::Literal(data) = value { data.make(0).ok() } else { None };
+            let why = match (id.parse(), bytes) {
+                _ if !has_constants => "only a shader in `spirv`, `glsl` or `glsl_source` has constants",
+                (Err(_), _) => "a constant's id is a whole number",
+                (_, None) => "a constant is a value with its type, such as { u32 = 64 }",
+                (Ok(id), Some(value)) => {
+                    settings.constants.insert(id, value.bytes);
+                    continue;
+                }
+            };
+            mistakes.add(format!("kernel.constants.{id}"), why);
+        }
+        settings
     }
 
     /// Each table of things that arguments name, and the names in it.

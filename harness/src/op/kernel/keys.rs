@@ -45,17 +45,30 @@ pub(super) struct KernelKeys {
     /// A file of CUDA C++, or of PTX if its name ends in `.ptx`.
     pub cuda: Option<String>,
     pub cuda_source: Option<String>,
-    /// A file that serves both APIs, written with the macros of `portable.h`.
+    /// For Vulkan: a file of SPIR-V.
+    pub spirv: Option<String>,
+    /// For Vulkan: a file of GLSL, which glslangValidator or glslc compiles.
+    pub glsl: Option<String>,
+    pub glsl_source: Option<String>,
+    /// For Vulkan: a file in the subset of OpenCL C that proofmark translates by itself.
+    pub vulkan: Option<String>,
+    pub vulkan_source: Option<String>,
+    /// A file that serves OpenCL and CUDA, written with the macros of `portable.h`.
     pub portable: Option<String>,
     pub portable_source: Option<String>,
-    /// Build options for both APIs, such as `-DN=4`.
+    /// Build options for every API, such as `-DN=4`.
     pub options: Vec<String>,
     pub opencl_options: Vec<String>,
     pub cuda_options: Vec<String>,
+    pub vulkan_options: Vec<String>,
     /// Like `requires`, for OpenCL devices only.
     pub opencl_requires: Vec<String>,
     /// Like `requires`, for CUDA devices only.
     pub cuda_requires: Vec<String>,
+    /// Like `requires`, for Vulkan devices only.
+    pub vulkan_requires: Vec<String>,
+    /// For Vulkan: specialisation constants by their ids, such as `{ 0 = { u32 = 64 } }`.
+    pub constants: IndexMap<String, Argument>,
     /// The kernel's name. On CUDA it may be a C++ name, such as `lib::times<float, 2>`.
     pub entry: Option<String>,
     /// Work-items in 1 to 3 dimensions, on CUDA too.

@@ -1,4 +1,4 @@
-//! `kernel`: any OpenCL C or CUDA kernel, with its inputs and the outputs that it should give.
+//! `kernel`: any OpenCL, CUDA or Vulkan kernel, with its inputs and the outputs that it should give.
 
 mod argument;
 mod check;
@@ -15,7 +15,7 @@ pub use keys::Keys;
 
 use super::Operation;
 use crate::attempt::{Attempt, Fault};
-use crate::device::{Api, Device, DeviceInfo, Language, Needs, Source};
+use crate::device::{Api, Device, DeviceInfo, Language, Needs, ShaderSettings, Source};
 use crate::language::is_cpp_name;
 use crate::language::parameters::KEEP_PARAMETERS;
 use crate::tensor::Digests;
@@ -24,6 +24,7 @@ use crate::workload::{Expectation, Sources, Workload};
 struct Kernel {
     sources: Sources,
     settings: Vec<LanguageSettings>,
+    shader: ShaderSettings,
     work: Workload,
     sizes: sizes::DeviceSizes,
     flops: Option<f64>,
@@ -61,6 +62,7 @@ impl Kernel {
                 let names: BTreeSet<_> = entries.filter(|entry| is_cpp_name(entry, &source.text)).cloned().collect();
                 source.cpp_names = names.into_iter().collect();
             }
+            Language::Glsl | Language::VulkanSpirv | Language::VulkanC => source.shader = self.shader.clone(),
             Language::OpenclC | Language::Ptx | Language::Spirv => {}
         }
         source
@@ -102,8 +104,9 @@ impl Operation for Kernel {
         let source = self.source(attempt.api, attempt.device);
         let path = match source.language {
             Language::Ptx => "ptx",
-            Language::Spirv => "spir-v",
-            Language::OpenclC | Language::CudaCpp => "kernel",
+            Language::Spirv | Language::VulkanSpirv => "spir-v",
+            Language::Glsl => "glsl",
+            Language::OpenclC | Language::CudaCpp | Language::VulkanC => "kernel",
         };
         attempt.evidence.path = Some(path.into());
         attempt.work.flops = self.flops;

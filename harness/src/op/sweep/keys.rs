@@ -9,7 +9,7 @@ use super::inputs::Inputs;
 use super::reference::{INTEGER_FUNCTIONS, Reference, Subject};
 use super::{Side, Sweep, code, inputs};
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::language::{CUDA, Dialect, OPENCL};
+use crate::language::{CUDA, Dialect, OPENCL, VULKAN};
 use crate::math::{Bound, Function};
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::ElementType;
@@ -40,6 +40,8 @@ pub struct Keys {
     opencl: Option<ApiKeys>,
     /// Makes a test on CUDA.
     cuda: Option<ApiKeys>,
+    /// Makes a test on Vulkan.
+    vulkan: Option<ApiKeys>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -53,7 +55,7 @@ pub enum Hashing {
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 struct ApiKeys {
-    /// The bound: from the true result on OpenCL, from the rounded one on CUDA. 0 or none: the bits must match.
+    /// The bound: from the true result on OpenCL and Vulkan, from the rounded one on CUDA. 0 or none: the bits must match.
     ulp: Option<f64>,
     /// A bound on the absolute error, in place of `ulp`.
     absolute: Option<f64>,
@@ -80,7 +82,7 @@ impl OperationKeys for Keys {
         let subject = self.subject()?;
         let mut mistakes = Mistakes::default();
         let inputs = mistakes.note(self.inputs(subject));
-        let tables = [(&OPENCL, &self.opencl), (&CUDA, &self.cuda)];
+        let tables = [(&OPENCL, &self.opencl), (&CUDA, &self.cuda), (&VULKAN, &self.vulkan)];
         let sides = tables.into_iter().filter_map(|(dialect, keys)| {
             let keys = keys.as_ref()?;
             let reference = mistakes.note(keys.reference(dialect, subject));
@@ -90,7 +92,7 @@ impl OperationKeys for Keys {
         let sides: Vec<_> = sides.collect();
         mistakes.finish()?;
         let (Some(inputs), false) = (inputs, sides.is_empty()) else {
-            let help = "add an [opencl] or [cuda] table, with `call` if the API has no such built-in";
+            let help = "add an [opencl], [cuda] or [vulkan] table, with `call` if the API has no such built-in";
             return Err(Mistake::new("function", "no API sweeps this function").help(help).into());
         };
         if self.golden && sides.iter().all(|side| side.reference.bound != Bound::Rounded) {

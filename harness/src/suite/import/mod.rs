@@ -1,4 +1,5 @@
 //! Other tools' formats, read in place.
 
+pub mod amber;
 pub mod fluster;
 pub mod piglit;

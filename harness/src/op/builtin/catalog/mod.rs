@@ -56,10 +56,9 @@ impl Request<'_> {
             _ => Bound::Rounded,
         };
         Accuracy {
-            format,
-            bound,
             flush_denormals: self.flushes(self.element),
             overflow_within_bound: self.may_overflow,
+            ..Accuracy::new(format, bound)
         }
     }
 

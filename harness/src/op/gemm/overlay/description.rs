@@ -98,7 +98,15 @@ impl Description {
         };
         let (opencl_source, portable_source) =
             if self.portable { (None, cl.as_deref()) } else { (cl.as_deref(), None) };
-        let keys = SourceKeys { opencl_source, portable_source, cuda_source: cu.as_deref(), ..SourceKeys::default() };
+        // Others' portable kernels were not written for Vulkan's subset.
+        let vulkan_source = portable_source.filter(|_| folder.starts_with("bundled:"));
+        let keys = SourceKeys {
+            opencl_source,
+            portable_source,
+            vulkan_source,
+            cuda_source: cu.as_deref(),
+            ..SourceKeys::default()
+        };
         Sources::read(keys, KEY, files)
     }
 }
