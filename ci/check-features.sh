@@ -7,7 +7,7 @@ project=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-for feature in "" cuda opencl openvx ascend video pictures bundled cli; do
+for feature in "" cuda opencl vulkan openvx ascend video pictures bundled cli; do
     echo "features: ${feature:-none}"
     cargo clippy --locked --quiet --no-default-features --features "$feature" -- -D warnings
 done

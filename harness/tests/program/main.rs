@@ -2,6 +2,7 @@
 //! unless `PROOFMARK_REQUIRE` is set.
 
 mod adoption;
+mod amber;
 mod builtin;
 mod convert;
 mod copy;
@@ -38,6 +39,7 @@ mod supervision;
 mod support;
 mod sweep;
 mod unreadable;
+mod vulkan;
 
 fn main() -> std::process::ExitCode {
     let areas = [
@@ -76,6 +78,8 @@ fn main() -> std::process::ExitCode {
         soak::tests,
         storage::tests,
         sweep::tests,
+        vulkan::tests,
+        amber::tests,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), areas.iter().flat_map(|tests| tests()).collect())
         .exit_code()
