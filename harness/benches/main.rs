@@ -7,12 +7,14 @@ mod gate;
 mod harness;
 mod hashing;
 mod piglit;
+mod planning;
 mod sweep;
 
 use std::path::PathBuf;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 9] = [
     ("harness", harness::run),
+    ("planning", planning::run),
     ("gate", gate::run),
     ("fleet", fleet::run),
     ("hashing", hashing::run),

@@ -54,6 +54,7 @@ pub mod internals {
     pub use crate::op::decode::Stream;
     pub use crate::op::decode::annexb::{Headers, Packets};
     pub use crate::op::storage::blocks;
+    pub use crate::run::{Options as RunOptions, Plan, ProbedDevice};
     pub use crate::suite::golden::Goldens;
     pub use crate::suite::header::KEYS;
     pub use crate::suite::{Options, Suite};

@@ -121,6 +121,7 @@ impl From<device::Error> for Fault {
             device::Error::Refused(_) => Self::because(Kind::Refused, text),
             device::Error::OutOfMemory(_) => Self::because(Kind::OutOfMemory, text),
             device::Error::Poisoned(_) => Self::because(Kind::LostContext, text),
+            device::Error::Busy(_) => Self::Error(format!("the device is busy: {text}")),
             device::Error::Setup(_) => Self::Error(text),
         }
     }

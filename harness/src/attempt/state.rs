@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::room::{FAILURES, MAX_FILE_BYTES, Room};
 use super::sabotage::{Returned, Saboteur};
 use super::{Detail, Fault, Kind, Leeway, TimingKeys};
+use crate::device::pair::Invitation;
 use crate::device::{Api, DeviceInfo, Monitor};
 use crate::results::Evidence;
 use crate::tensor::Digests;
@@ -68,6 +69,9 @@ pub struct Work {
 pub struct Attempt<'a> {
     pub api: &'a Api,
     pub device: &'a DeviceInfo,
+    /// The second device, in a test of two.
+    pub peer: Option<&'a DeviceInfo>,
+    pub invitation: Option<Invitation<'a>>,
     pub monitor: Option<&'a dyn Monitor>,
     pub settings: &'a Settings,
     /// The test's name.
@@ -102,6 +106,8 @@ impl<'a> Attempt<'a> {
         Self {
             api,
             device,
+            peer: None,
+            invitation: None,
             monitor: None,
             settings,
             name,

@@ -14,6 +14,11 @@ impl<T> Default for Lazy<T> {
 }
 
 impl<T> Lazy<T> {
+    /// One that is open already.
+    pub fn of(opened: T) -> Self {
+        Self(Ok(opened).into())
+    }
+
     pub fn get(&self, open: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.0.get_or_init(open).as_ref().map_err(Error::clone)
     }

@@ -34,6 +34,11 @@ impl Library {
         Err(broken.unwrap_or_else(|| Error::Unsupported(format!("{} not found; {remedy}", names.join(" or ")))))
     }
 
+    /// Whether this is one of the libraries that proofmark's tests put in a vendor's place.
+    pub fn is_stand_in(&self) -> bool {
+        self.require("proofmark_stand_in").is_ok()
+    }
+
     /// Fails if the library has no such function.
     pub fn require(&self, symbol: &str) -> Result<()> {
         // SAFETY: the function is only looked up, never called.

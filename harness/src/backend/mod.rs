@@ -4,6 +4,7 @@
 
 #[cfg(feature = "ascend")]
 mod ascend;
+pub mod card;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod describe;
@@ -18,6 +19,7 @@ mod opencl;
 mod openvx;
 mod program_cache;
 pub mod relay;
+mod sysfs;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 
@@ -85,7 +87,7 @@ pub static CUDA: Backend = Backend {
         name: "cuda",
         title: "CUDA",
         languages: &[Language::CudaCpp, Language::Ptx],
-        services: &[Buffers, Cublas, CublasLt, Cufile, Decoder],
+        services: &[Buffers, Cublas, CublasLt, Cufile, Decoder, PeerAccess, SharedBuffers],
     },
     variables: &["CUDA_", "NVIDIA_", "CUBLAS", "CUFILE_"],
     environments: one_environment,
@@ -98,7 +100,7 @@ pub static OPENCL: Backend = Backend {
         name: "opencl",
         title: "OpenCL",
         languages: &[Language::OpenclC, Language::Spirv],
-        services: &[Buffers, WideFills, GlobalOffsets, LocalParameters, Clblast, BounceBuffer],
+        services: &[Buffers, WideFills, GlobalOffsets, LocalParameters, Clblast, BounceBuffer, Migration],
     },
     variables: &[
         "CLBLAST_",

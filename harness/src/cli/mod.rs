@@ -15,6 +15,7 @@ mod progress;
 mod report;
 mod repro;
 mod resume;
+mod resume_devices;
 mod resume_flags;
 mod run;
 mod selection;

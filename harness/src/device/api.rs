@@ -77,4 +77,10 @@ pub enum Service {
     Networks,
     /// Networks that a vendor's tool has compiled.
     BinaryGraphs,
+    /// Each device has its own buffers, and may be given access to those of another.
+    PeerAccess,
+    /// Two devices can have their buffers in common, and move them from one to the other.
+    Migration,
+    /// Buffers that several processes use.
+    SharedBuffers,
 }

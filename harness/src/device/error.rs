@@ -2,7 +2,7 @@
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, serde::Serialize, serde::Deserialize)]
 pub enum Error {
     /// A library, device or capability is absent, and nothing claimed it. Gives the remedy.
     #[error("{0}")]
@@ -19,7 +19,16 @@ pub enum Error {
     /// The context cannot be used again, as after an illegal address on CUDA.
     #[error("{0}")]
     Poisoned(String),
+    /// Another process has the device, or its compute mode keeps this one out.
+    #[error("{0}")]
+    Busy(String),
     /// The machine or the case is at fault, not the device.
     #[error("{0}")]
     Setup(String),
+}
+
+impl Error {
+    pub fn no_peer() -> Self {
+        Self::Unsupported("needs a second device of the same driver".into())
+    }
 }

@@ -49,6 +49,42 @@ pub struct DeviceInfo {
     pub limits: Limits,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub decoding: Vec<super::decode::Claim>,
+    /// A card's links and limits, of each of which more is better. `None` could not be read.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub resources: BTreeMap<String, Option<u64>>,
+    /// What it allocates, the host loses.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shares_host_memory: bool,
+    /// Only one process at a time may open it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub exclusive_process: bool,
+    /// Such a device keeps its id. Little else is known of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unavailable: Option<Unavailable>,
+}
+
+/// Why a device that its driver lists cannot be opened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "lowercase")]
+pub enum Unavailable {
+    #[error("busy: {0}")]
+    Busy(String),
+    #[error("broken: {0}")]
+    Broken(String),
+}
+
+impl From<super::Error> for Unavailable {
+    fn from(error: super::Error) -> Self {
+        match error {
+            super::Error::Busy(why) => Self::Busy(why),
+            other => Self::Broken(other.to_string()),
+        }
+    }
+}
+
+/// Whether an entry of the stack belongs to the card, and not to the machine's software.
+pub fn is_firmware(part: &str) -> bool {
+    ["vbios", "inforom", "gsp", "firmware_"].iter().any(|start| part.starts_with(start))
 }
 
 /// Zero where the notion does not apply.
@@ -75,10 +111,25 @@ impl DeviceInfo {
         !self.is_host() && self.nature != Nature::StandIn
     }
 
+    /// Hardware, or a stand-in that plays one certain card.
+    pub fn is_card(&self) -> bool {
+        self.nature == Nature::Hardware || (self.nature == Nature::StandIn && self.identity.contains_key("uuid"))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        matches!(self.unavailable, Some(Unavailable::Busy(_)))
+    }
+
     /// An entry of the stack, if it could be read.
     pub fn version(&self, part: &str) -> Option<&str> {
         self.stack.get(part)?.as_deref()
     }
+
+    /// One of the links and limits, if it could be read.
+    pub fn resource(&self, name: &str) -> Option<u64> {
+        *self.resources.get(name)?
+    }
+
     pub fn has(&self, capability: &str) -> bool {
         self.capabilities.contains(capability)
     }
@@ -92,11 +143,12 @@ impl DeviceInfo {
     }
 }
 
-const CAPABILITIES: [&str; 26] = [
+const CAPABILITIES: [&str; 32] = [
     "fp16",
     "bf16",
     "tf32",
     "fp8",
+    "fp8_mma",
     "wgmma",
     "fp64",
     "int64",
@@ -114,7 +166,12 @@ const CAPABILITIES: [&str; 26] = [
     "cublaslt",
     "clblast",
     "cufile",
+    "cufile_batches",
+    "cufile_streams",
     "direct",
+    "dp4a",
+    "peer_access",
+    "ipc",
     "nvdec",
     "decode",
     "networks",

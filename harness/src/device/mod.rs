@@ -16,6 +16,7 @@ mod memory;
 mod needs;
 pub mod network;
 mod open;
+pub mod pair;
 pub mod storage;
 
 pub use api::{Api, HOST, Language, Service};
@@ -24,7 +25,7 @@ pub use error::{Error, Result};
 pub use gemm::*;
 pub use health::{Health, Monitor};
 pub use image::*;
-pub use info::{Capability, DeviceInfo, Limits, Nature, misspelt_capability};
+pub use info::{Capability, DeviceInfo, Limits, Nature, Unavailable, is_firmware, misspelt_capability};
 pub use memory::*;
 pub use needs::{Needs, VideoNeeds};
 pub use open::Device;

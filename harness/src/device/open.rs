@@ -7,6 +7,7 @@ use super::gemm::Gemm;
 use super::image::Images;
 use super::memory::Memory;
 use super::network::Networks;
+use super::pair::{Link, Sharing};
 use super::storage::Storage;
 use super::{DeviceInfo, Error, Result};
 
@@ -18,6 +19,11 @@ pub trait Device: Send + Sync {
     /// All that is known of the device. Called once a run, in a process of its own.
     fn describe(&self) -> Result<DeviceInfo>;
 
+    /// The part of the description that can be had while the device is busy or broken.
+    fn identify(&self) -> Result<DeviceInfo> {
+        lacks("tells nothing until it is opened")
+    }
+
     fn memory(&self) -> Result<&dyn Memory> {
         lacks("has no buffers")
     }
@@ -25,6 +31,24 @@ pub trait Device: Send + Sync {
     /// The same memory, with no lock to keep host threads from meeting in the driver.
     fn racing_memory(&self) -> Result<&dyn Memory> {
         self.memory()
+    }
+
+    /// This device once more, joined to the one that has this place in the driver's list.
+    fn join(&self, _peer: usize) -> Result<Box<dyn Device>> {
+        lacks("cannot be joined to another")
+    }
+
+    /// Only a device from [`Device::join`] has this and the next.
+    fn peer_memory(&self) -> Result<&dyn Memory> {
+        Err(Error::no_peer())
+    }
+
+    fn link(&self) -> Result<&dyn Link> {
+        Err(Error::no_peer())
+    }
+
+    fn sharing(&self) -> Result<&dyn Sharing> {
+        lacks("shares no buffers between processes")
     }
 
     fn compute(&self) -> Result<&dyn Compute> {

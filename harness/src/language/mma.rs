@@ -37,9 +37,14 @@ impl Registers {
     }
 }
 
-/// 90 for a device whose newest claim is `sm_90`.
+/// 90 for a device whose newest claim is `sm_90`. One that is missing only for an old compiler counts too.
 pub fn architecture(device: &DeviceInfo) -> Option<usize> {
-    device.capabilities.iter().filter_map(|claim| claim.strip_prefix("sm_")?.parse().ok()).max()
+    device
+        .capabilities
+        .iter()
+        .chain(device.missing.keys())
+        .filter_map(|claim| claim.strip_prefix("sm_")?.parse().ok())
+        .max()
 }
 
 pub fn generation(device: &DeviceInfo) -> Option<&'static Generation> {

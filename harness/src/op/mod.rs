@@ -13,11 +13,12 @@ pub mod kernel;
 pub mod mma;
 pub mod network;
 mod operation;
+pub mod pair;
 pub mod pattern;
 mod registry;
 pub mod storage;
 pub mod stress;
 pub mod sweep;
 
-pub use operation::{Operation, OperationKeys};
+pub use operation::{Operation, OperationKeys, Traffic};
 pub use registry::KINDS;

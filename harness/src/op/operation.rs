@@ -9,6 +9,13 @@ use crate::device::{Api, Device, DeviceInfo, Needs};
 use crate::keys::{Files, Mistakes};
 use crate::tensor::Digests;
 
+/// What a test sends over the link from its device to a peer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Traffic {
+    OneWay,
+    BothWays,
+}
+
 /// One variant, checked and ready to run. It holds recipes, not data: a suite has very many.
 pub trait Operation: Send + Sync {
     /// What a device of this API must have. `None` if the case makes no test on the API.
@@ -19,6 +26,11 @@ pub trait Operation: Send + Sync {
     /// The same for one device, where sizes depend on it.
     fn needs_on(&self, api: &Api, _device: &DeviceInfo) -> Option<Needs> {
         self.needs(api)
+    }
+
+    /// With traffic, there is a test for each ordered pair of devices, and `run` is given one from [`Device::join`].
+    fn traffic(&self) -> Option<Traffic> {
+        None
     }
 
     /// Whether `run` calls [`Attempt::check_golden`].

@@ -8,14 +8,15 @@ use std::any::Any as JsonSchema;
 use schemars::JsonSchema;
 
 use super::{
-    Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, mma, network, pattern, storage,
-    stress, sweep,
+    Operation, OperationKeys, builtin, convert, copy, decode, gemm, generate, kernel, mma, network, pair, pattern,
+    storage, stress, sweep,
 };
 use crate::keys::{self, Files, Located, Node, Point};
 
-pub const KINDS: [Kind; 13] = [
+pub const KINDS: [Kind; 14] = [
     Kind::of::<kernel::Keys>("kernel"),
     Kind::of::<copy::Keys>("copy"),
+    Kind::of::<pair::Keys>("pair"),
     Kind::of::<convert::Keys>("convert"),
     Kind::of::<gemm::Keys>("gemm"),
     Kind::of::<storage::Keys>("storage"),

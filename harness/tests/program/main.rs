@@ -25,6 +25,7 @@ mod libtest;
 mod limits;
 mod network;
 mod network_faults;
+mod nodes;
 mod own;
 mod piglit;
 mod references;
@@ -72,6 +73,7 @@ fn main() -> std::process::ExitCode {
         leeway::tests,
         network::tests,
         network_faults::tests,
+        nodes::tests,
         own::tests,
         piglit::tests,
         references::tests,

@@ -74,7 +74,8 @@ pub fn example(file: &str) -> PathBuf {
 /// An empty working folder, with no OpenCL or Vulkan driver in sight but those that the test needs.
 pub struct Sandbox {
     folder: tempfile::TempDir,
-    environment: Vec<(OsString, OsString)>,
+    /// `None` removes a variable.
+    environment: Vec<(OsString, Option<OsString>)>,
 }
 
 impl Sandbox {
@@ -92,7 +93,11 @@ impl Sandbox {
     }
 
     pub fn set(&mut self, variable: &str, value: impl AsRef<OsStr>) {
-        self.environment.push((variable.into(), value.as_ref().into()));
+        self.environment.push((variable.into(), Some(value.as_ref().into())));
+    }
+
+    pub fn unset(&mut self, variable: &str) {
+        self.environment.push((variable.into(), None));
     }
 
     /// Replaces the OpenCL drivers in sight, as an update would.
@@ -117,11 +122,14 @@ impl Sandbox {
             command.env_remove(name);
         }
         command.current_dir(self.path("")).env("OCL_ICD_VENDORS", self.path(".icd")).env("RUSTICL_ENABLE", "llvmpipe");
-        command
-            .env("CUDA_VISIBLE_DEVICES", "")
-            .env("VK_DRIVER_FILES", self.path(".no-vulkan"))
-            .env("PROOFMARK_STORE", self.path(".store"))
-            .envs(self.environment.iter().cloned());
+        command.env("CUDA_VISIBLE_DEVICES", "").env("VK_DRIVER_FILES", self.path(".no-vulkan"));
+        command.env("PROOFMARK_STORE", self.path(".store"));
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         command
     }
 

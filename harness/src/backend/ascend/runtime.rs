@@ -32,7 +32,7 @@ pub fn acl() -> Result<&'static Acl, Error> {
 
 /// Whether the library is the one that proofmark's own tests use in place of CANN.
 pub fn is_stand_in() -> bool {
-    open(ACL_FILE).and_then(|library| library.require("proofmark_stand_in")).is_ok()
+    open(ACL_FILE).is_ok_and(|library| library.is_stand_in())
 }
 
 extern "C" fn finalize() {

@@ -8,12 +8,13 @@ use crate::device::{Buffer, Device, Image, ImageFormat, Images, Memory, Pinned, 
 pub struct RelayedMemory<'a> {
     pub device: &'a dyn Device,
     pub log: &'a Worklog,
-    pub is_racing: bool,
+    /// Which of the device's memories this is.
+    pub of: fn(&dyn Device) -> Result<&dyn Memory>,
 }
 
 impl RelayedMemory<'_> {
     fn call<T>(&self, call: impl FnOnce(&dyn Memory) -> Result<T>) -> Result<T> {
-        as_driver(|| call(if self.is_racing { self.device.racing_memory() } else { self.device.memory() }?))
+        as_driver(|| call((self.of)(self.device)?))
     }
 
     fn transfer(&self, call: impl FnOnce(&dyn Memory) -> Result<()>) -> Result<()> {

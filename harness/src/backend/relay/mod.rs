@@ -9,6 +9,7 @@ mod decode;
 pub mod float_mode;
 mod memory;
 mod network;
+mod pair;
 mod storage;
 mod work;
 
@@ -21,6 +22,7 @@ pub use work::{Work, Worklog};
 use crate::device::convert::Convert;
 use crate::device::decode::Decode;
 use crate::device::network::Networks;
+use crate::device::pair::{Link, Sharing};
 use crate::device::storage::Storage;
 use crate::device::{Buffer, Compute, Device, DeviceInfo, Gemm, Images, Memory, Result, own};
 
@@ -29,12 +31,15 @@ pub struct Relay<'a> {
     log: &'a Worklog,
     memory: RelayedMemory<'a>,
     racing_memory: RelayedMemory<'a>,
+    peer_memory: RelayedMemory<'a>,
 }
 
 impl<'a> Relay<'a> {
     pub fn new(device: &'a dyn Device, log: &'a Worklog) -> Self {
-        let memory = RelayedMemory { device, log, is_racing: false };
-        Self { device, log, memory, racing_memory: RelayedMemory { is_racing: true, ..memory } }
+        let memory = RelayedMemory { device, log, of: |device| device.memory() };
+        let racing_memory = RelayedMemory { of: |device| device.racing_memory(), ..memory };
+        let peer_memory = RelayedMemory { of: |device| device.peer_memory(), ..memory };
+        Self { device, log, memory, racing_memory, peer_memory }
     }
 }
 
@@ -57,9 +62,20 @@ impl Device for Relay<'_> {
         as_driver(|| self.device.describe())
     }
 
+    fn identify(&self) -> Result<DeviceInfo> {
+        as_driver(|| self.device.identify())
+    }
+
+    fn join(&self, peer: usize) -> Result<Box<dyn Device>> {
+        as_driver(|| self.device.join(peer))
+    }
+
     capabilities! {
         memory: Memory in memory,
         racing_memory: Memory in racing_memory,
+        peer_memory: Memory in peer_memory,
+        link: Link,
+        sharing: Sharing,
         compute: Compute,
         images: Images,
         convert: Convert,

@@ -56,6 +56,7 @@ pub fn describe(physical: &Physical) -> DeviceInfo {
         capabilities: physical.claims.iter().cloned().chain(common).chain(versions).collect(),
         missing: [("fp64".into(), NO_FP64.into())].into(),
         limits: limits(physical),
+        shares_host_memory: v1_0.device_type == vk::PhysicalDeviceType::INTEGRATED_GPU,
         ..DeviceInfo::default()
     };
     device.stack.extend((!about_driver.is_empty()).then(|| ("platform".into(), Some(about_driver))));

@@ -160,6 +160,7 @@ pub fn execute(executor: &Executor, device: &Arc<ProbedDevice>, path: &Path) -> 
         case: Arc::new(case),
         index: 0,
         device: device.clone(),
+        peer: None,
         seed: 0,
     };
     let test = executor.result_without_worker(&job).or_else(|| executor.execute(&job)).ok_or(anyhow!("interrupted"))?;

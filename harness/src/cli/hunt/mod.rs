@@ -91,6 +91,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let quarries = Quarry::among(&plan);
     if plan.problems().is_empty() {
         plan.check_selectors()?;
+        if let Some(busy) = plan.devices().iter().find_map(|device| device.obstacle()) {
+            anyhow::bail!("{busy}; leave it out with --device");
+        }
         ensure!(!quarries.is_empty(), "no selected device builds kernels; `proofmark devices` shows what is there");
     }
 

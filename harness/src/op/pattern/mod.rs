@@ -138,8 +138,8 @@ fn count_verified(attempt: &mut Attempt, bytes: u64, bytes_on_host: u64) {
 fn most_of(device: &DeviceInfo) -> u64 {
     let most = device.limits.memory_bytes / 10 * 9;
     match device.nature {
-        Nature::Hardware => most,
-        Nature::Cpu => most.min(free_host_memory().map_or(256 << 20, |free| free / 2)),
+        Nature::Hardware if !device.shares_host_memory => most,
+        Nature::Hardware | Nature::Cpu => most.min(free_host_memory().map_or(256 << 20, |free| free / 2)),
         Nature::Simulator | Nature::StandIn => GRAIN,
     }
 }
@@ -150,4 +150,18 @@ fn free_host_memory() -> Option<u64> {
     let read = |path| std::fs::read_to_string(path).ok()?.trim().parse().ok();
     let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
     Some(limits.into_iter().filter_map(read).fold(available, u64::min))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_that_shares_the_hosts_memory_leaves_half_of_it() {
+        let total = crate::system::memory_bytes("MemTotal").unwrap();
+        let mut device = DeviceInfo { nature: Nature::Hardware, ..DeviceInfo::default() };
+        device.limits.memory_bytes = total;
+        assert_eq!(most_of(&device), total / 10 * 9);
+        assert!(most_of(&DeviceInfo { shares_host_memory: true, ..device }) <= total / 2);
+    }
 }

@@ -10,10 +10,9 @@ use crate::tensor::ElementType::{self, Bf16, E4m3, E5m2, F16, F32, F64, I8, I32}
 
 const ALLOC_FAILED: c_int = 3;
 
-/// `names` are for CUDA 13, 12 and 11. A library newer than the driver would load and then refuse to start.
+/// `names` are for CUDA 13, 12 and 11. One too new for the driver or the card would load, and then refuse to start.
 pub fn library(context: &Context, names: [&'static str; 3]) -> Result<Library> {
-    let too_new = (13 - context.cuda_version()?.0).clamp(0, 2) as usize;
-    Library::open(&names[too_new..], "install cuBLAS, and put its folder on LD_LIBRARY_PATH")
+    Library::open(context.usable(&names)?, "install cuBLAS, and put its folder on LD_LIBRARY_PATH")
 }
 
 pub fn check(call: &str, status: c_int) -> Result<()> {
