@@ -26,6 +26,8 @@ pub fn claims() -> Vec<Claim> {
             let yuv: &[_] = match (chroma, bit_depth) {
                 (Chroma::Yuv420, 8) => &[Layout::Planar, Layout::Nv12, Layout::Nv21],
                 (Chroma::Yuv420, _) => &[Layout::Planar, Layout::PlanarHigh, Layout::P010],
+                (Chroma::Yuv422, 8) => &[Layout::Planar, Layout::Nv16],
+                (Chroma::Yuv422, _) => &[Layout::Planar, Layout::PlanarHigh, Layout::P210],
                 (_, 8) => &[Layout::Planar],
                 _ => &[Layout::Planar, Layout::PlanarHigh],
             };

@@ -28,11 +28,10 @@ impl Claim {
         if sequence.chroma_bit_depth != shape.bit_depth {
             return Err(format!("the device does not decode {sequence} with {}-bit chroma", sequence.chroma_bit_depth));
         }
-        // Baseline, Main and High are all that any of the decoders lists.
         let claim = claims
             .iter()
             .find(|claim| (claim.codec, claim.chroma, claim.bit_depth) == (codec, shape.chroma, shape.bit_depth))
-            .filter(|_| !sequence.extended_profile)
+            .filter(|_| sequence.special_profile.is_none())
             .ok_or_else(|| format!("the device does not decode {sequence}"))?;
         let [narrowest, lowest] = claim.smallest;
         let [widest, tallest] = claim.largest;

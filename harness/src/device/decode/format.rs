@@ -101,13 +101,13 @@ pub struct Sequence {
     pub coded_height: usize,
     pub chroma_bit_depth: u8,
     pub interlaced: bool,
-    /// H.264's Extended profile, unless the stream keeps to Baseline or Main too.
-    pub extended_profile: bool,
+    /// The name of its profile, if that has tools which none of the decoders lists.
+    pub special_profile: Option<&'static str>,
 }
 
 impl fmt::Display for Sequence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let profile = if self.extended_profile { " Extended profile" } else { "" };
+        let profile = self.special_profile.map(|name| format!(" {name} profile")).unwrap_or_default();
         write!(f, "{}{profile} at {}", self.codec, self.shape)
     }
 }
@@ -122,6 +122,10 @@ pub enum Layout {
     Nv21,
     /// As NV12, with deeper samples in the high bits of 16.
     P010,
+    /// As NV12, for 4:2:2.
+    Nv16,
+    /// As P010, for 4:2:2.
+    P210,
     /// Y, U and V planes; deeper samples in the low bits of 16.
     Planar,
     /// As planar, with deeper samples in the high bits of 16.

@@ -161,6 +161,8 @@ fn holds(layout: Layout, shape: Shape) -> bool {
     match layout {
         Layout::Nv12 | Layout::Nv21 => subsampled && !deep,
         Layout::P010 => subsampled && deep,
+        Layout::Nv16 => shape.chroma == Chroma::Yuv422 && !deep,
+        Layout::P210 => shape.chroma == Chroma::Yuv422 && deep,
         Layout::PlanarHigh => deep,
         _ => true,
     }

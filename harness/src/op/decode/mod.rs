@@ -31,6 +31,8 @@ pub struct Decoding {
     stream: Stream,
     /// Of all displayed frames, in planes. Without it, each frame has a golden.
     md5: Option<Md5>,
+    /// If the stream has several layers, the MD5 may be that of an upper one, which no decoder here gives.
+    pub md5_is_of_any_layer: bool,
     /// None takes the decoder's own.
     layout: Option<Layout>,
     colours: Colours,
@@ -51,6 +53,7 @@ impl Decoding {
         Self {
             stream,
             md5,
+            md5_is_of_any_layer: false,
             layout: None,
             colours: Colours::default(),
             tolerance: Tolerance::default(),
@@ -103,6 +106,9 @@ impl Operation for Decoding {
             let sequence = video.sequences.iter().find(|sequence| Claim::covering(&claims, sequence).is_err())?;
             Some(format!("RGB is checked against a software decoder, and none takes {sequence}"))
         });
+        let is_layered = self.md5_is_of_any_layer && self.stream.survey().is_ok_and(|survey| survey.has_upper_layers);
+        let of_upper_layer = "the stream has several layers, and its MD5 need not be that of the base layer";
+        let impossible = impossible.or(is_layered.then(|| of_upper_layer.into()));
         Some(Needs { video, impossible, ..Needs::capability("decode") })
     }
 

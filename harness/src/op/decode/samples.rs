@@ -6,12 +6,12 @@ use crate::device::decode::{Frame, Layout};
 pub fn make_planar(frame: &mut Frame) {
     let chroma = &mut frame.bytes[frame.shape.plane_bytes(0)..];
     match frame.layout {
-        Layout::Nv12 => separate::<1>(chroma, 0),
+        Layout::Nv12 | Layout::Nv16 => separate::<1>(chroma, 0),
         Layout::Nv21 => separate::<1>(chroma, 1),
-        Layout::P010 => separate::<2>(chroma, 0),
+        Layout::P010 | Layout::P210 => separate::<2>(chroma, 0),
         _ => {}
     }
-    if matches!(frame.layout, Layout::P010 | Layout::PlanarHigh) {
+    if matches!(frame.layout, Layout::P010 | Layout::P210 | Layout::PlanarHigh) {
         let unused = 16 - u32::from(frame.shape.bit_depth);
         for sample in frame.bytes.as_chunks_mut().0 {
             *sample = u16::from_le_bytes(*sample).rotate_right(unused).to_le_bytes();

@@ -26,6 +26,7 @@ pub struct Survey {
     pub sequences: Vec<Sequence>,
     pub frames: usize,
     pub largest_packet: usize,
+    pub has_upper_layers: bool,
 }
 
 impl Stream {
@@ -37,7 +38,8 @@ impl Stream {
     pub fn survey(&self) -> Result<&Survey, Fault> {
         let read = || {
             let mut survey = Survey::default();
-            for packet in Packets::new(self.codec, BufReader::new(self.place.open()?)) {
+            let mut packets = Packets::new(self.codec, BufReader::new(self.place.open()?));
+            for packet in &mut packets {
                 let packet = packet?;
                 survey.frames += usize::from(packet.role == Role::Frame);
                 survey.largest_packet = survey.largest_packet.max(packet.bytes.len());
@@ -47,7 +49,7 @@ impl Stream {
                 }
             }
             ensure!(survey.frames > 0, "it holds no frame");
-            Ok(survey)
+            Ok(Survey { has_upper_layers: packets.has_upper_layers, ..survey })
         };
         self.survey.get_or_init(|| read().map_err(|error| self.unreadable(error))).as_ref().map_err(Fault::clone)
     }

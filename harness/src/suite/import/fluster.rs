@@ -20,6 +20,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 /// How much of a file is read to recognise it. Only a name and a short description precede the vectors.
 const HEAD_BYTES: u64 = 16 << 10;
 
+/// Parts of the names of the suites that have vectors for upper layers.
+const SCALABLE_SUITES: [&str; 3] = ["SVC", "SHVC", "3D-HEVC"];
+
 #[derive(Deserialize)]
 struct SuiteFile {
     name: String,
@@ -116,7 +119,11 @@ fn operation(suite: &SuiteFile, vector: &Vector, folders: &[Place]) -> Result<Bo
         return Err(format!("{} leads out of the resources folder", below.display()));
     }
     Ok(match Place::first_file(folders.iter().map(|folder| folder.join(&below)))? {
-        Some(place) => Box::new(Decoding::new(Stream::new(place, codec), Some(md5))),
+        Some(place) => {
+            let mut decoding = Decoding::new(Stream::new(place, codec), Some(md5));
+            decoding.md5_is_of_any_layer = SCALABLE_SUITES.iter().any(|mark| suite.name.contains(mark));
+            Box::new(decoding)
+        }
         None => Box::new(Unavailable::File(format!(
             "the vector is not in {}; run `fluster download {}`, or name its folder with --resources",
             folders[0],

@@ -11,7 +11,8 @@ use crate::support::{Needs, Outcome, Sandbox, example, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
-        Needs::Nothing => each_vector_is_a_test, vectors_can_be_required, a_vector_behind_a_bad_link_is_no_skip, bad_suite_files_are_refused;
+        Needs::Nothing => each_vector_is_a_test, vectors_can_be_required, a_vector_behind_a_bad_link_is_no_skip, bad_suite_files_are_refused,
+            upper_layers_and_screen_content_are_skips;
         Needs::Variable("PROOFMARK_TEST_SHARED") => public_vectors_and_streams_match;
     ]
 }
@@ -47,6 +48,27 @@ fn each_vector_is_a_test(sandbox: &mut Sandbox) {
     fs::rename(sandbox.path("checkout/resources"), sandbox.path("elsewhere")).unwrap();
     sandbox.run(&arguments).expect("OURS::right", Status::Skip, "--resources");
     sandbox.run(&[&arguments[..], &["--resources", "elsewhere"]].concat()).expect("OURS::right", Status::Pass, "");
+}
+
+fn upper_layers_and_screen_content_are_skips(sandbox: &mut Sandbox) {
+    let of_upper_layer = "0".repeat(32);
+    let vectors = [("base", "a.bit", SMALL_MD5), ("layered", "a.bit", &of_upper_layer)];
+    sandbox.write("suite/SVC.json", suite("H.264", &vectors).replace("OURS", "JVT-SVC"));
+    sandbox.write("resources/JVT-SVC/base/a.bit", stream("small.h264"));
+    let upper_slice = [0, 0, 1, 0x60 | 20, 0x80, 1, 0x47, 0x88, 0x80];
+    sandbox.write("resources/JVT-SVC/layered/a.bit", [&stream("small.h264")[..], &upper_slice].concat());
+
+    let mut screen = stream("slices.h265");
+    let sequence_set = screen.windows(5).position(|start| start == [0, 0, 1, 33 << 1, 1]).unwrap();
+    let general_profile = sequence_set + 6;
+    screen[general_profile] = 9;
+    sandbox.write("suite/OURS.json", suite("H.265", &[("screen", "a.bit", SMALL_MD5)]));
+    sandbox.write("resources/OURS/screen/a.bit", screen);
+
+    let ran = sandbox.run(&["--suite", "suite", "--device", "host"]);
+    ran.expect("::base", Status::Pass, "");
+    ran.expect("::layered", Status::Skip, "several layers");
+    ran.expect("::screen", Status::Skip, "does not decode H.265 Screen-Extended profile");
 }
 
 fn vectors_can_be_required(sandbox: &mut Sandbox) {

@@ -19,7 +19,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     let own = tests![
         Needs::Nothing => bundled_cases_pass_on_the_host, mistakes_are_all_reported, a_damaged_file_must_be_noticed,
             memory_does_not_grow_with_the_stream, higher_layers_are_ignored, too_many_slices_are_the_hosts_limit;
-        Needs::Variable("PROOFMARK_TEST_FFMPEG") => goldens_agree_with_ffmpeg, the_manuals_command_gives_the_md5;
+        Needs::Variable("PROOFMARK_TEST_FFMPEG") => goldens_agree_with_ffmpeg, the_manuals_command_gives_the_md5,
+            interleaved_422_gives_ffmpegs_md5;
     ];
     [own, ascend::tests(), fluster::tests()].into_iter().flatten().collect()
 }
@@ -104,6 +105,24 @@ fn the_manuals_command_gives_the_md5(sandbox: &mut Sandbox) {
     run_stream(sandbox, "a.h264", input("two_sizes.h264"), &format!("md5 = '{md5}'")).expect("case", Status::Pass, "");
     let mut ffmpeg = sandbox.command(env::var_os("PROOFMARK_TEST_FFMPEG").unwrap());
     Outcome::of(ffmpeg.args(options.replace("FILE", "cases/a.h264").split(' '))).expect(0, md5);
+}
+
+fn interleaved_422_gives_ffmpegs_md5(sandbox: &mut Sandbox) {
+    let ffmpeg = |options: &str| {
+        let mut command = sandbox.command(env::var_os("PROOFMARK_TEST_FFMPEG").unwrap());
+        command.args(["-v", "error"]).args(options.split(' ')).output().unwrap().stdout
+    };
+    for (format, layout) in [("yuv422p", "nv16"), ("yuv422p10le", "p210")] {
+        let stream =
+            ffmpeg(&format!("-f lavfi -i testsrc=size=64x48 -frames 3 -pix_fmt {format} -c:v libx264 -f h264 -"));
+        sandbox.write("made.h264", &stream);
+        let md5 = hex::encode(Md5::digest(ffmpeg("-i made.h264 -f rawvideo -")));
+        run_stream(sandbox, "a.h264", stream, &format!("md5 = '{md5}'\nlayout = '{layout}'")).expect(
+            "case",
+            Status::Pass,
+            "",
+        );
+    }
 }
 
 fn goldens_agree_with_ffmpeg(sandbox: &mut Sandbox) {

@@ -10,12 +10,15 @@ pub const CODEC_H264: u32 = 4;
 pub const CODEC_HEVC: u32 = 8;
 
 pub const CHROMA_420: u32 = 1;
+pub const CHROMA_422: u32 = 2;
 pub const CHROMA_444: u32 = 3;
 
 pub const SURFACE_NV12: u32 = 0;
 pub const SURFACE_P016: u32 = 1;
 pub const SURFACE_YUV444: u32 = 2;
 pub const SURFACE_YUV444_16: u32 = 3;
+pub const SURFACE_NV16: u32 = 4;
+pub const SURFACE_P216: u32 = 5;
 
 pub const USE_VIDEO_ENGINES: c_ulong = 4;
 pub const END_OF_STREAM: c_ulong = 1;

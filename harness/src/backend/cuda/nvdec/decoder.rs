@@ -35,6 +35,7 @@ fn request(format: &Format) -> Result<(CreateInfo, Shape, Layout), DecodeError> 
     let [left, top, right, bottom] = format.display_area;
     let chroma = match format.chroma {
         abi::CHROMA_420 => Chroma::Yuv420,
+        abi::CHROMA_422 => Chroma::Yuv422,
         abi::CHROMA_444 => Chroma::Yuv444,
         other => return Err(DecodeError::Rejected(format!("the parser found chroma format {other}"))),
     };
@@ -155,7 +156,11 @@ impl<'a> Decoder<'a> {
     fn copy(&self, surface: u64, pitch: usize, host: &mut Pinned) -> Result<(), DecodeError> {
         let Shape { width, height, chroma, .. } = self.shape;
         let row_bytes = width * self.shape.sample_bytes();
-        let plane_rows = if chroma == Chroma::Yuv444 { &[height; 3][..] } else { &[height, height / 2] };
+        let plane_rows = match chroma {
+            Chroma::Yuv444 => &[height; 3][..],
+            Chroma::Yuv422 => &[height; 2],
+            Chroma::Yuv420 | Chroma::Monochrome => &[height, height / 2],
+        };
         for (plane, &rows) in plane_rows.iter().enumerate() {
             let copy = sys::CUDA_MEMCPY2D {
                 srcXInBytes: 0,

@@ -22,6 +22,9 @@ use crate::device::{DeviceInfo, Error, Result};
 /// What the caps call returns where there is no engine to ask, as in a small MIG instance.
 const NO_ENGINE: [u32; 2] = [100, 801];
 
+const CHROMAS: [(Chroma, u32); 3] =
+    [(Chroma::Yuv420, abi::CHROMA_420), (Chroma::Yuv422, abi::CHROMA_422), (Chroma::Yuv444, abi::CHROMA_444)];
+
 pub struct Nvdec {
     cuvid: Cuvid,
     context: Arc<Context>,
@@ -41,7 +44,7 @@ impl Nvdec {
         let mut nvdec = Self { cuvid, context: context.clone(), claims: Vec::new() };
         context.bind()?;
         for codec in [Codec::H264, Codec::H265] {
-            for chroma in [Chroma::Yuv420, Chroma::Yuv444] {
+            for chroma in CHROMAS {
                 for bit_depth in [8, 10, 12] {
                     nvdec.claims.extend(nvdec.claim(codec, chroma, bit_depth)?);
                 }
@@ -53,16 +56,17 @@ impl Nvdec {
         Ok(nvdec)
     }
 
-    fn claim(&self, codec: Codec, chroma: Chroma, bit_depth: u8) -> Result<Option<Claim>> {
+    fn claim(&self, codec: Codec, (chroma, number): (Chroma, u32), bit_depth: u8) -> Result<Option<Claim>> {
         let mut caps = Caps {
             codec: codec_number(codec),
-            chroma: if chroma == Chroma::Yuv444 { abi::CHROMA_444 } else { abi::CHROMA_420 },
+            chroma: number,
             bit_depth_minus_8: u32::from(bit_depth - 8),
             ..Zeroable::zeroed()
         };
         // SAFETY: the pointer is to a live structure, and the context is current.
         let status = unsafe { (self.cuvid.cuvidGetDecoderCaps)(&mut caps) };
-        if NO_ENGINE.contains(&status) {
+        // A driver from before 4:2:2 need not know the question.
+        if NO_ENGINE.contains(&status) || (status != 0 && chroma == Chroma::Yuv422) {
             return Ok(None);
         }
         check("cuvidGetDecoderCaps", status)?;
@@ -106,6 +110,8 @@ fn surface_for(chroma: Chroma, bit_depth: u8) -> (u32, Layout) {
     match (chroma, bit_depth) {
         (Chroma::Yuv444, 8) => (abi::SURFACE_YUV444, Layout::Planar),
         (Chroma::Yuv444, _) => (abi::SURFACE_YUV444_16, Layout::PlanarHigh),
+        (Chroma::Yuv422, 8) => (abi::SURFACE_NV16, Layout::Nv16),
+        (Chroma::Yuv422, _) => (abi::SURFACE_P216, Layout::P210),
         (_, 8) => (abi::SURFACE_NV12, Layout::Nv12),
         _ => (abi::SURFACE_P016, Layout::P010),
     }

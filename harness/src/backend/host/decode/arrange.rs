@@ -8,11 +8,11 @@ pub fn arrange(picture: &Picture, layout: Layout, colours: Colours) -> Frame {
     let size = picture.shape.sample_bytes();
     let mut bytes = match layout {
         Layout::Planar | Layout::PlanarHigh => picture.planes.concat(),
-        Layout::Nv12 | Layout::P010 => interleave(y, u, v, size),
+        Layout::Nv12 | Layout::P010 | Layout::Nv16 | Layout::P210 => interleave(y, u, v, size),
         Layout::Nv21 => interleave(y, v, u, size),
         Layout::Rgb | Layout::Bgr | Layout::RgbPlanar | Layout::BgrPlanar => to_rgb(picture, layout, colours),
     };
-    if matches!(layout, Layout::P010 | Layout::PlanarHigh) {
+    if matches!(layout, Layout::P010 | Layout::P210 | Layout::PlanarHigh) {
         for pair in bytes.as_chunks_mut().0 {
             *pair = (u16::from_le_bytes(*pair) << (16 - picture.shape.bit_depth)).to_le_bytes();
         }

@@ -61,6 +61,7 @@ impl Headers {
                 self.last = None;
                 return Ok(Meaning::Other);
             }
+            20 | 21 => return Ok(Meaning::UpperLayer),
             _ => return Ok(Meaning::Other),
         }
         Ok(Meaning::Prefix)
@@ -104,7 +105,7 @@ impl Headers {
             coded_height,
             chroma_bit_depth: depths.1,
             interlaced,
-            extended_profile: profile == EXTENDED_PROFILE && !keeps_to_baseline_or_main,
+            special_profile: (profile == EXTENDED_PROFILE && !keeps_to_baseline_or_main).then_some("Extended"),
         };
         let set = SequenceSet { sequence, separate_planes, frame_number_bits, order };
         self.sequence_sets.insert(id, set);

@@ -8,6 +8,7 @@ use super::{Bits, Meaning, Picture, SIDE_LIMIT, bit_depth, chroma_format, croppe
 use crate::device::decode::{Chroma, Codec, Role, Sequence, Shape};
 
 const CLEAN_RANDOM_ACCESS: u32 = 21;
+const SCREEN_CONTENT_PROFILES: [u32; 2] = [9, 11];
 const PROFILE_BITS: u32 = 88;
 const LEVEL_BITS: u32 = 8;
 
@@ -38,6 +39,7 @@ impl Headers {
         let layer = bits.fixed(6)?;
         bits.fixed(3)?;
         match kind {
+            ..32 if layer > 0 => return Ok(Meaning::UpperLayer),
             _ if layer > 0 => return Ok(Meaning::Other),
             0..=9 | 16..=21 => return self.slice(bits, kind),
             33 => self.sequence_set(bits)?,
@@ -57,7 +59,7 @@ impl Headers {
         bits.fixed(4)?;
         let sub_layers = bits.fixed(3)?;
         bits.flag()?;
-        skip_profiles(bits, sub_layers)?;
+        let profile = profile(bits, sub_layers)?;
         let id = bits.at_most(15, "sps_seq_parameter_set_id")?;
         let chroma = chroma_format(bits)?;
         let separate_planes = chroma == Chroma::Yuv444 && bits.flag()?;
@@ -71,7 +73,7 @@ impl Headers {
             coded_height,
             chroma_bit_depth: bit_depth(bits)?,
             interlaced: false,
-            extended_profile: false,
+            special_profile: SCREEN_CONTENT_PROFILES.contains(&profile).then_some("Screen-Extended"),
         };
         let order_bits = 4 + bits.at_most(12, "log2_max_pic_order_cnt_lsb_minus4")?;
         self.sequence_sets.insert(id, SequenceSet { sequence, separate_planes, order_bits });
@@ -121,13 +123,15 @@ impl Headers {
     }
 }
 
-/// 7.3.3
-fn skip_profiles(bits: &mut Bits, sub_layers: u32) -> Result<()> {
-    bits.fixed(PROFILE_BITS + LEVEL_BITS)?;
+/// Reads all of 7.3.3, and gives `general_profile_idc`.
+fn profile(bits: &mut Bits, sub_layers: u32) -> Result<u32> {
+    bits.fixed(3)?;
+    let general = bits.fixed(5)?;
+    bits.fixed(PROFILE_BITS - 8 + LEVEL_BITS)?;
     let mut present = 0;
     for _ in 0..sub_layers {
         present += PROFILE_BITS * bits.fixed(1)? + LEVEL_BITS * bits.fixed(1)?;
     }
     let padding = if sub_layers > 0 { 2 * (8 - sub_layers) } else { 0 };
-    bits.fixed(padding + present).map(drop)
+    bits.fixed(padding + present).map(|_| general)
 }

@@ -34,7 +34,8 @@ enum Meaning {
     Prefix,
     FirstSlice(Picture),
     LaterSlice,
-    /// Stays with whatever precedes it.
+    /// A slice of another layer or view. Like the next, it stays with whatever precedes it.
+    UpperLayer,
     Other,
 }
 
@@ -80,6 +81,8 @@ pub struct Packets<R> {
     prefix: Vec<u8>,
     count: u64,
     failed: bool,
+    /// In what has been read so far.
+    pub has_upper_layers: bool,
 }
 
 impl<R: BufRead> Packets<R> {
@@ -90,7 +93,7 @@ impl<R: BufRead> Packets<R> {
     /// Continues a stream whose earlier part left `headers`.
     pub fn resume(headers: Headers, reader: R) -> Self {
         let units = Units::new(reader);
-        Self { units, headers, current: None, prefix: Vec::new(), count: 0, failed: false }
+        Self { units, headers, current: None, prefix: Vec::new(), count: 0, failed: false, has_upper_layers: false }
     }
 
     pub fn into_headers(self) -> Headers {
@@ -101,9 +104,10 @@ impl<R: BufRead> Packets<R> {
         while let Some(unit) = self.units.next()? {
             let meaning = (self.headers.read(unit.body()))
                 .with_context(|| format!("the NAL unit at byte {} is invalid", unit.offset))?;
+            self.has_upper_layers |= matches!(meaning, Meaning::UpperLayer);
             let joins_current = match meaning {
                 Meaning::LaterSlice => true,
-                Meaning::Other => self.prefix.is_empty(),
+                Meaning::UpperLayer | Meaning::Other => self.prefix.is_empty(),
                 Meaning::Prefix | Meaning::FirstSlice(_) => false,
             };
             self.prefix.extend_from_slice(&unit.bytes);
