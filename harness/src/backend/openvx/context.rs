@@ -13,6 +13,8 @@ pub struct Context {
     pub vx: Runtime,
     pub meta_formats: Option<MetaFormats>,
     pub compiler: Result<Compiler>,
+    /// The size of `vx_tensor_create_params_t` in this driver's header.
+    pub tensor_params_bytes: usize,
 }
 
 // SAFETY: the driver locks its context, and the objects made with it cannot leave their thread.
@@ -27,7 +29,11 @@ impl Context {
         let handle = unsafe { (vx.vxCreateContext)() };
         // SAFETY: the driver takes any result of its own here, null included.
         check("vxCreateContext", unsafe { (vx.vxGetStatus)(handle) })?;
-        Ok(Self { handle, vx, meta_formats: MetaFormats::find(library).ok(), compiler: Compiler::find(library) })
+        // No call tells the size. Of the two known drivers, the one with the larger structure has this function.
+        let is_newer = library.require("vxQueryHardwareCapsExt").is_ok();
+        let tensor_params_bytes = if is_newer { ffi::NEWER_TENSOR_PARAMS_BYTES } else { ffi::TENSOR_PARAMS_BYTES };
+        let meta_formats = MetaFormats::find(library).ok();
+        Ok(Self { handle, vx, meta_formats, compiler: Compiler::find(library), tensor_params_bytes })
     }
 
     /// Takes over what `call` has just returned.

@@ -61,6 +61,8 @@ pub struct TensorParams {
 }
 
 pub const TENSOR_PARAMS_BYTES: usize = std::mem::offset_of!(TensorParams, later_fields);
+/// In drivers that have quantisation by groups, which widens the union, and a kind of sparsity after it.
+pub const NEWER_TENSOR_PARAMS_BYTES: usize = 72;
 
 /// `vx_nn_convolution_params_ext2_t`, with its nested structs flattened.
 #[repr(C)]

@@ -50,7 +50,7 @@ impl<'a> VxTensor<'a> {
             later_fields: [0; 72],
         };
         // SAFETY: `params` and the dimensions it points to outlive the call.
-        let handle = unsafe { create(parent, &params, ffi::TENSOR_PARAMS_BYTES) };
+        let handle = unsafe { create(parent, &params, context.tensor_params_bytes) };
         let object = context.own(&format!("creating a tensor of {port}"), handle, context.vx.vxReleaseTensor)?;
         Ok(Self { context, object, port: port.clone() })
     }
