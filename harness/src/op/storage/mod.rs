@@ -21,7 +21,7 @@ use store::{GUARD_BYTES, Medium, Store};
 
 use super::Operation;
 use crate::attempt::{Attempt, Fault};
-use crate::device::storage::{Access, Again, Direction, Routes, Storage};
+use crate::device::storage::{Access, Again, Direction, Routes, Storage, Submission};
 use crate::device::{Api, Device, Needs, Service};
 use crate::tensor::mix;
 
@@ -138,6 +138,13 @@ impl Operation for Plan {
         let mut needs = Needs { exclusive: self.disk_bytes() > SHARED_BYTES, ..Needs::default() };
         if api.offers(Service::Cufile) {
             needs.add_capability("cufile");
+            for (submission, capability) in
+                [(Submission::Batch, "cufile_batches"), (Submission::Stream, "cufile_streams")]
+            {
+                needs
+                    .capabilities
+                    .extend(self.transfers.iter().any(|it| it.api == submission).then(|| capability.into()));
+            }
         } else if about_cufile || !api.offers(Service::BounceBuffer) {
             return None;
         }
@@ -160,6 +167,9 @@ impl Operation for Plan {
         let demanded = self.path.map(|demand| if demand == Demand::Direct { "direct" } else { "compatibility" });
         match demanded.filter(|demanded| *demanded != path) {
             None => Ok(()),
+            Some(demanded) if path == "unknown" => Err(Fault::Error(format!(
+                "the data is right, but the case demands the {demanded} path, and this cuFile does not tell which it took"
+            ))),
             Some(demanded) => Err(Fault::misbehaviour(format!(
                 "the data is right, but the case demands the {demanded} path, and the path taken was: {path}; see `gdscheck -p`"
             ))),

@@ -105,6 +105,7 @@ functions! {
     struct Functions optional {
         cuFileGetVersion: fn(*mut c_int) -> Status;
         cuFileDriverOpen | cuFileDriverClose | cuFileDriverClose_v2: fn() -> Status;
+        cuFileDriverGetProperties: fn(*mut c_uint) -> Status;
         cuFileHandleRegister: fn(*mut Opaque, *mut Descriptor) -> Status;
         cuFileHandleDeregister | cuFileBatchIODestroy: fn(Opaque) -> ();
         cuFileBufRegister: fn(CUdeviceptr, usize, c_int) -> Status;
@@ -128,7 +129,18 @@ impl Functions {
     /// Loading does nothing yet. Opening the driver without a working CUDA hangs in release 1.20.
     pub fn load() -> Result<Self> {
         let remedy = "install the CUDA toolkit's cuFile, or add its folder to LD_LIBRARY_PATH";
-        Self::find(Library::open(&["libcufile.so.0", "libcufile.so"], remedy)?)
+        let library = Library::open(&["libcufile.so.0", "libcufile.so"], remedy)?;
+        driver::refuse_stub("libcufile.so").and_then(|()| Self::find(library))
+    }
+
+    /// `io_batchsize` of cufile.json, once the driver is open.
+    pub fn batch_limit(&self) -> Option<usize> {
+        /// Where `CUfileDrvProps_t` has `max_batch_io_size`.
+        const WORD: usize = 12;
+        let mut properties = [0u64; 32];
+        // SAFETY: the room is aligned for the structure, and several times its 56 bytes.
+        unsafe { call!(self, cuFileDriverGetProperties?(properties.as_mut_ptr().cast())) }.ok()?;
+        Some(bytemuck::cast_slice::<_, c_uint>(&properties)[WORD] as usize).filter(|limit| *limit > 0)
     }
 
     /// Major and minor.

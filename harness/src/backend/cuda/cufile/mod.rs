@@ -1,6 +1,7 @@
 //! GPUDirect Storage, through libcufile.
 
 mod abi;
+mod describe;
 mod log;
 mod routes;
 mod submit;
@@ -15,34 +16,22 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use abi::{Descriptor, Functions, Status, check, code_name};
 use cudarc::driver::sys::CUdeviceptr;
+pub use describe::describe;
 pub use log::divert as divert_log;
 
 use super::context::Context;
 use super::describe::uuid_bytes;
 use super::memory::address;
-use crate::backend::describe::record_library;
 use crate::backend::library::{Opaque, call};
 use crate::device::storage::{Access, Again, Handle, Moved, Registration, Request, Routes, Storage, Submission};
-use crate::device::{Buffer, DeviceInfo, Error, Memory, Result, own};
-
-const KERNEL_MODULE: &str = "/proc/driver/nvidia-fs";
-
-pub fn describe(device: &mut DeviceInfo) {
-    let version = Functions::load().and_then(|functions| functions.version());
-    record_library(device, "cufile", version.map(|(major, minor)| Some(format!("{major}.{minor}"))));
-    if device.has("cufile") && Path::new(KERNEL_MODULE).exists() {
-        device.capabilities.insert("direct".into());
-        let version = std::fs::read_to_string("/sys/module/nvidia_fs/version").ok();
-        device.stack.insert("nvidia_fs".into(), version.map(|version| version.trim().into()));
-    } else {
-        device.missing.insert("direct".into(), "install cuFile and load the nvidia-fs kernel module".into());
-    }
-}
+use crate::device::{Buffer, Error, Memory, Result, own};
 
 pub struct CuFile {
     context: Arc<Context>,
     functions: Functions,
     uuid: [u8; 16],
+    /// The most entries in one batch.
+    batch_limit: usize,
     /// Counts requests where cuFile announced that the whole process runs in compatibility mode.
     announced: Option<AtomicU64>,
 }
@@ -94,7 +83,8 @@ impl CuFile {
         opened.map_err(|error| Error::Refused(format!("{error}{}", log::errors(&logged))))?;
         routes::start(&functions);
         let announced = logged.iter().any(|line| line.contains("running in compatible mode")).then(AtomicU64::default);
-        Ok(Self { context: context.clone(), functions, uuid: uuid_bytes(context.device)?, announced })
+        let batch_limit = functions.batch_limit().unwrap_or(usize::MAX);
+        Ok(Self { context: context.clone(), functions, uuid: uuid_bytes(context.device)?, batch_limit, announced })
     }
 
     fn register_file(&self, file: &File) -> Result<(Opaque, Status)> {
@@ -153,7 +143,10 @@ impl Storage for CuFile {
         // No wait for the device follows: the data must be there when cuFile says so.
         match submission {
             Submission::Sync => requests.iter().map(|request| submit::blocking(&self.functions, request)).collect(),
-            Submission::Batch => submit::batch(&self.functions, requests),
+            Submission::Batch => {
+                let batches = requests.chunks(self.batch_limit).map(|batch| submit::batch(&self.functions, batch));
+                Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+            }
             Submission::Stream => submit::stream(&self.functions, requests),
         }
     }

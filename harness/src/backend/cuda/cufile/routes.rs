@@ -19,9 +19,13 @@ pub fn start(cufile: &Functions) {
     }
 }
 
-/// `None` for a release whose records are not known: a guess could pass the fallback as direct.
+/// Whether the release's records are known. A guess could pass the fallback as direct.
+pub fn are_counted(cufile: &Functions) -> bool {
+    cufile.version().is_ok_and(|version| ((1, 15)..=(1, 20)).contains(&version))
+}
+
 pub fn count(cufile: &Functions, uuid: [u8; 16]) -> Option<Routes> {
-    cufile.version().ok().filter(|version| ((1, 15)..=(1, 20)).contains(version))?;
+    are_counted(cufile).then_some(())?;
     // The call takes no size, and the structure has grown before.
     let mut words = vec![0u64; 2048];
     // SAFETY: the room is three times what the call fills.
