@@ -23,6 +23,19 @@ pub struct Health {
     pub remap_pending: Option<bool>,
     pub remap_failed: Option<bool>,
     pub pcie_replays: Option<u64>,
+    /// Those that the link could not recover from without a reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pcie_fatal_errors: Option<u64>,
+    /// How many links are up. The counts that follow are sums over them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nvlinks: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nvlink_replays: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nvlink_crc_errors: Option<u64>,
+    /// How often a link had to be trained again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nvlink_recoveries: Option<u64>,
     /// The distinct Xid events since the run began.
     pub xids: Option<Vec<u64>>,
     /// Why the clocks are held down.
@@ -35,7 +48,7 @@ pub struct Health {
 
 impl Health {
     /// Each reading's label and value, for reports.
-    pub fn readings(&self) -> [(&'static str, Option<String>); 11] {
+    pub fn readings(&self) -> [(&'static str, Option<String>); 16] {
         fn list(items: &[impl ToString]) -> String {
             let words: Vec<_> = items.iter().map(ToString::to_string).collect();
             if words.is_empty() { "none".into() } else { words.join(", ") }
@@ -51,6 +64,11 @@ impl Health {
             ("remapping pending", flag(self.remap_pending)),
             ("remapping failed", flag(self.remap_failed)),
             ("PCIe replays", count(self.pcie_replays)),
+            ("fatal PCIe errors", count(self.pcie_fatal_errors)),
+            ("NVLinks up", count(self.nvlinks)),
+            ("NVLink replays", count(self.nvlink_replays)),
+            ("NVLink CRC errors", count(self.nvlink_crc_errors)),
+            ("NVLink recoveries", count(self.nvlink_recoveries)),
             ("Xids", self.xids.as_deref().map(list)),
             ("throttling", self.throttle.as_deref().map(list)),
             ("temperature", self.celsius.map(|celsius| format!("{celsius} °C"))),

@@ -32,6 +32,19 @@ pub struct Event {
     pub instances: [c_uint; 2],
 }
 
+/// `nvmlGpuFabricInfo_v2_t`
+#[repr(C)]
+#[derive(Default)]
+pub struct Fabric {
+    /// The structure's size, and its number in the top byte.
+    pub version: c_uint,
+    pub cluster: [u8; 16],
+    pub status: Status,
+    pub clique: c_uint,
+    pub state: u8,
+    pub health: c_uint,
+}
+
 functions! {
     /// Drivers add and retire functions, and one that is missing only leaves its reading unknown.
     struct Nvml {
@@ -39,7 +52,17 @@ functions! {
     } optional {
         nvmlSystemGetDriverVersion | nvmlSystemGetNVMLVersion: fn(*mut c_char, c_uint) -> Status;
         nvmlDeviceGetHandleByUUID | nvmlDeviceGetHandleByPciBusId_v2: fn(*const c_char, *mut Opaque) -> Status;
-        nvmlDeviceGetUUID | nvmlDeviceGetSerial : fn(Opaque, *mut c_char, c_uint) -> Status;
+        nvmlDeviceGetCount_v2: fn(*mut c_uint) -> Status;
+        nvmlDeviceGetHandleByIndex_v2: fn(c_uint, *mut Opaque) -> Status;
+        nvmlDeviceGetComputeMode | nvmlDeviceGetGpuInstanceId: fn(Opaque, *mut c_uint) -> Status;
+        nvmlDeviceGetCurrPcieLinkGeneration | nvmlDeviceGetCurrPcieLinkWidth: fn(Opaque, *mut c_uint) -> Status;
+        nvmlDeviceGetMaxPcieLinkGeneration | nvmlDeviceGetMaxPcieLinkWidth: fn(Opaque, *mut c_uint) -> Status;
+        nvmlDeviceGetNvLinkState | nvmlDeviceGetNvLinkVersion: fn(Opaque, c_uint, *mut c_uint) -> Status;
+        nvmlDeviceGetGpuFabricInfoV: fn(Opaque, *mut Fabric) -> Status;
+        nvmlDeviceGetBAR1MemoryInfo: fn(Opaque, *mut [u64; 3]) -> Status;
+        nvmlDeviceGetPowerManagementLimit: fn(Opaque, *mut c_uint) -> Status;
+        nvmlDeviceGetMaxClockInfo: fn(Opaque, c_uint, *mut c_uint) -> Status;
+        nvmlDeviceGetUUID | nvmlDeviceGetSerial: fn(Opaque, *mut c_char, c_uint) -> Status;
         nvmlDeviceGetBoardPartNumber: fn(Opaque, *mut c_char, c_uint) -> Status;
         nvmlDeviceGetVbiosVersion | nvmlDeviceGetInforomImageVersion: fn(Opaque, *mut c_char, c_uint) -> Status;
         nvmlDeviceGetInforomVersion: fn(Opaque, c_uint, *mut c_char, c_uint) -> Status;

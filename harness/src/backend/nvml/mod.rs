@@ -1,6 +1,7 @@
 //! NVIDIA's management library: firmware versions, clocks and health. It changes no setting.
 
 mod abi;
+mod links;
 mod trace;
 mod watch;
 
@@ -9,13 +10,15 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::LazyLock;
 
 use abi::{Nvml, check};
+pub use links::pcie;
 pub use trace::trace;
 pub use watch::Watch;
 
 use super::library::{Library, Opaque, call};
 use crate::device::{DeviceInfo, Error, Result};
 
-const FAMILY: &str = "nvidia";
+pub const FAMILY: &str = "nvidia";
+const EXCLUSIVE_PROCESS: u32 = 3;
 const STACK: [&str; 10] =
     ["kernel_driver", "nvml", "vbios", "inforom", "inforom_oem", "inforom_ecc", "gsp", "board", "ecc", "mig"];
 const IDENTITY: [&str; 2] = ["uuid", "serial"];
@@ -23,18 +26,22 @@ const IDENTITY: [&str; 2] = ["uuid", "serial"];
 /// The library, and its handle for a card. Both stay valid until the process ends.
 type Card = (&'static Nvml, Opaque);
 
-/// The card behind a device. `Unsupported` means that there is no NVML, or that it does not list the device.
-fn card(device: &DeviceInfo) -> Result<Card> {
+fn nvml() -> Result<&'static Nvml> {
     static NVML: LazyLock<Result<Nvml>> = LazyLock::new(|| {
         let nvml = Nvml::find(Library::open(&["libnvidia-ml.so.1"], "it comes with NVIDIA's driver")?)?;
         // SAFETY: the call takes nothing.
         unsafe { call!(nvml, nvmlInit_v2()) }.map(|()| nvml)
     });
+    NVML.as_ref().map_err(Error::clone)
+}
+
+/// The card behind a device. `Unsupported` means that there is no NVML, or that it does not list the device.
+fn card(device: &DeviceInfo) -> Result<Card> {
     let mut error = Error::Unsupported("NVML does not list the device".into());
     if device.family != FAMILY {
         return Err(error);
     }
-    let nvml = NVML.as_ref().map_err(Error::clone)?;
+    let nvml = nvml()?;
     // A MIG instance's UUID names no card, so its PCI address finds the parent.
     let searches = [
         (device.identity.get("uuid").and_then(|uuid| nvml_uuid(uuid)), &nvml.nvmlDeviceGetHandleByUUID),
@@ -50,6 +57,30 @@ fn card(device: &DeviceInfo) -> Result<Card> {
         }
     }
     Err(error)
+}
+
+/// The number of the device's GPU instance, if it is a part of a card in MIG mode.
+fn mig_instance(device: &DeviceInfo) -> Option<u32> {
+    let nvml = nvml().ok()?;
+    let uuid = CString::new(nvml_uuid(device.identity.get("uuid")?)?.replace("GPU", "MIG")).ok()?;
+    // SAFETY: the key outlives the first call, and each writes one value.
+    unsafe {
+        let instance = read(|to| call!(nvml, nvmlDeviceGetHandleByUUID?(uuid.as_ptr(), to))).ok()?;
+        read(|to| call!(nvml, nvmlDeviceGetGpuInstanceId?(instance, to))).ok()
+    }
+}
+
+/// For each card of the machine, in the order of the bus: why it is lost, if it is.
+pub fn losses() -> Vec<Option<String>> {
+    let Ok(nvml) = nvml() else { return Vec::new() };
+    // SAFETY: the call writes one integer.
+    let count = read(|to| unsafe { call!(nvml, nvmlDeviceGetCount_v2?(to)) }).unwrap_or(0);
+    // SAFETY: the call writes one handle.
+    let loss = |index| match read(|to| unsafe { call!(nvml, nvmlDeviceGetHandleByIndex_v2?(index, to)) }) {
+        Err(Error::Poisoned(why)) => Some(why),
+        _ => None,
+    };
+    (0..count).map(loss).collect()
 }
 
 /// Gives `query` a value to fill in.
@@ -115,6 +146,15 @@ pub fn describe(device: &mut DeviceInfo) {
             device.identity.entry(name.into()).or_insert(value);
         }
     }
+    if let Some(card) = card {
+        device.exclusive_process |= is_exclusive_process(card);
+        links::describe(card, device);
+    }
+}
+
+fn is_exclusive_process((nvml, card): Card) -> bool {
+    // SAFETY: the call writes one integer.
+    read(|to| unsafe { call!(nvml, nvmlDeviceGetComputeMode?(card, to)) }).is_ok_and(|mode| mode == EXCLUSIVE_PROCESS)
 }
 
 pub struct Clocks;
