@@ -24,6 +24,20 @@ pub const STUB_LIBRARY: Status = CUresult::CUDA_ERROR_STUB_LIBRARY as Status;
 pub const NO_DEVICE: Status = CUresult::CUDA_ERROR_NO_DEVICE as Status;
 pub const NOT_FOUND: Status = CUresult::CUDA_ERROR_NOT_FOUND as Status;
 
+/// Why a card has no room for one more context: its compute mode, its memory, or the limits of an MPS server.
+pub const OCCUPIED: [Status; 4] = [46, OUT_OF_MEMORY, 808, 809];
+
+/// What the names of these statuses leave unsaid.
+const REMEDIES: [(Status, &str); 3] = [
+    (802, "on a machine with NVSwitches, check that the fabric manager runs, and has the driver's version"),
+    (803, "libcuda and the kernel module differ in version; reload the module, or reboot"),
+    (804, "this card cannot use CUDA's compatibility package; take its folder off the library path"),
+];
+
+/// `CUipcMemHandle`, which is passed by value.
+#[repr(C)]
+pub struct IpcHandle(pub [u8; 64]);
+
 /// Statuses that every later call in the process repeats: uncorrectable memory and link errors,
 /// exceptions and time-outs in a kernel, and the unknown error of a device that is gone.
 const STICKY: [Status; 17] = [214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911, 999];
@@ -37,7 +51,7 @@ functions! {
         cuDeviceGet: fn(*mut CUdevice, c_int) -> Status;
         cuDeviceGetAttribute: fn(*mut c_int, CUdevice_attribute, CUdevice) -> Status;
         cuDeviceGetName | cuDeviceGetPCIBusId: fn(*mut c_char, c_int, CUdevice) -> Status;
-        cuDeviceGetUuid_v2: fn(*mut [u8; 16], CUdevice) -> Status;
+        cuDeviceGetUuid | cuDeviceGetUuid_v2: fn(*mut [u8; 16], CUdevice) -> Status;
         cuDeviceTotalMem_v2: fn(*mut usize, CUdevice) -> Status;
         cuDevicePrimaryCtxRetain: fn(*mut CUcontext, CUdevice) -> Status;
         cuCtxSetCurrent: fn(CUcontext) -> Status;
@@ -65,6 +79,14 @@ functions! {
         cuMemsetD16_v2: fn(CUdeviceptr, u16, usize) -> Status;
         cuMemsetD32_v2: fn(CUdeviceptr, u32, usize) -> Status;
 
+        cuDeviceCanAccessPeer: fn(*mut c_int, CUdevice, CUdevice) -> Status;
+        cuCtxEnablePeerAccess: fn(CUcontext, c_uint) -> Status;
+        cuCtxDisablePeerAccess: fn(CUcontext) -> Status;
+        cuMemcpyPeerAsync: fn(CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, usize, CUstream) -> Status;
+        cuIpcGetMemHandle: fn(*mut IpcHandle, CUdeviceptr) -> Status;
+        cuIpcOpenMemHandle_v2: fn(*mut CUdeviceptr, IpcHandle, c_uint) -> Status;
+        cuIpcCloseMemHandle: fn(CUdeviceptr) -> Status;
+
         cuModuleLoadDataEx: fn(*mut CUmodule, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void) -> Status;
         cuModuleGetFunction: fn(*mut CUfunction, CUmodule, *const c_char) -> Status;
         cuModuleUnload: fn(CUmodule) -> Status;
@@ -78,9 +100,20 @@ functions! {
     };
 }
 
+pub fn library() -> Result<Library> {
+    Library::open(&["libcuda.so.1"], "install NVIDIA's driver")
+}
+
+/// The toolkit has libraries that are only for linking. On the library path, they pass for the real ones.
+pub fn refuse_stub(name: &str) -> Result<()> {
+    match crate::system::loaded_library(name).filter(|file| file.contains("/stubs/")) {
+        Some(file) => Err(Error::Unsupported(format!("{file} is a stub; take its folder off the library path"))),
+        None => Ok(()),
+    }
+}
+
 pub fn driver() -> Result<&'static Driver> {
-    static DRIVER: LazyLock<Result<Driver>> =
-        LazyLock::new(|| Driver::find(Library::open(&["libcuda.so.1"], "install NVIDIA's driver")?));
+    static DRIVER: LazyLock<Result<Driver>> = LazyLock::new(|| Driver::find(library()?));
     DRIVER.as_ref().map_err(Error::clone)
 }
 
@@ -114,7 +147,8 @@ pub fn check(call: &str, status: Status) -> Result<()> {
         }
         if name.is_null() { c"an unknown status" } else { CStr::from_ptr(name) }
     };
-    let message = format!("{} failed: {} ({status})", call.trim_end_matches("_v2"), name.to_string_lossy());
+    let mut message = format!("{} failed: {} ({status})", call.trim_end_matches("_v2"), name.to_string_lossy());
+    message.extend(REMEDIES.iter().filter(|(known, _)| *known == status).map(|(_, remedy)| format!("; {remedy}")));
     Err(match status {
         OUT_OF_MEMORY => Error::OutOfMemory(message),
         _ if STICKY.contains(&status) => Error::Poisoned(message),

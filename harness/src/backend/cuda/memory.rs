@@ -19,6 +19,8 @@ struct Allocation {
     /// Null unless this is page-locked host memory.
     host: *mut u8,
     size: usize,
+    /// Another process allocated it.
+    is_imported: bool,
 }
 
 // SAFETY: the memory belongs to no thread, and freeing it binds the context first.
@@ -26,12 +28,24 @@ unsafe impl Send for Allocation {}
 // SAFETY: as above.
 unsafe impl Sync for Allocation {}
 
+impl Allocation {
+    fn on_device(context: &Context, address: CUdeviceptr, size: usize) -> Self {
+        Self { context: context.handle, address, host: ptr::null_mut(), size, is_imported: false }
+    }
+}
+
 impl Drop for Allocation {
     fn drop(&mut self) {
         let _ = self.context.bind();
         // SAFETY: the memory came from the matching call, and nothing uses it any more.
         let _ = unsafe {
-            if self.host.is_null() { cu!(cuMemFree_v2(self.address)) } else { cu!(cuMemFreeHost(self.host.cast())) }
+            if self.is_imported {
+                cu!(cuIpcCloseMemHandle(self.address))
+            } else if self.host.is_null() {
+                cu!(cuMemFree_v2(self.address))
+            } else {
+                cu!(cuMemFreeHost(self.host.cast()))
+            }
         };
     }
 }
@@ -64,13 +78,25 @@ fn buffer(whole: Allocation) -> Box<dyn Buffer> {
     Box::new(CudaBuffer { size: whole.size, offset: 0, whole: Arc::new(whole) })
 }
 
-pub fn address(buffer: &dyn Buffer) -> Result<CUdeviceptr> {
+/// Part of another process's allocation, which was opened at `start`.
+pub fn imported(context: &Context, start: CUdeviceptr, offset: usize, size: usize) -> Box<dyn Buffer> {
+    let mut whole = Allocation::on_device(context, start, offset + size);
+    whole.is_imported = true;
+    Box::new(CudaBuffer { whole: Arc::new(whole), offset, size })
+}
+
+/// Where the buffer's allocation starts, and where in it the buffer does.
+pub fn allocation_of(buffer: &dyn Buffer) -> Result<(CUdeviceptr, usize)> {
     let CudaBuffer { whole, offset, .. } = own(buffer)?;
-    Ok(whole.address + *offset as u64)
+    Ok((whole.address, *offset))
+}
+
+pub fn address(buffer: &dyn Buffer) -> Result<CUdeviceptr> {
+    allocation_of(buffer).map(|(start, offset)| start + offset as u64)
 }
 
 /// The address of a range that lies in the buffer.
-fn part(buffer: &dyn Buffer, offset: usize, size: usize) -> Result<CUdeviceptr> {
+pub fn part(buffer: &dyn Buffer, offset: usize, size: usize) -> Result<CUdeviceptr> {
     Ok(address(buffer)? + within(buffer.size(), offset, size)?.start as u64)
 }
 
@@ -104,7 +130,7 @@ impl Context {
         unsafe { cu!(cuMemHostAlloc(&mut host, size.max(1), flags)) }?;
         // SAFETY: that many bytes were just allocated.
         unsafe { host.cast::<u8>().write_bytes(0, size) };
-        Ok(Allocation { context: self.handle, address: 0, host: host.cast(), size })
+        Ok(Allocation { context: self.handle, address: 0, host: host.cast(), size, is_imported: false })
     }
 
     /// # Safety
@@ -148,7 +174,7 @@ impl Memory for Context {
         self.bind()?;
         // SAFETY: the call writes one address.
         unsafe { cu!(cuMemAlloc_v2(&mut address, size.max(1))) }?;
-        Ok(buffer(Allocation { context: self.handle, address, host: ptr::null_mut(), size }))
+        Ok(buffer(Allocation::on_device(self, address, size)))
     }
 
     fn allocate_pitched(&self, row_bytes: usize, rows: usize) -> Result<(Box<dyn Buffer>, usize)> {
@@ -157,7 +183,7 @@ impl Memory for Context {
         self.bind()?;
         // SAFETY: the call writes one address and one size.
         unsafe { cu!(cuMemAllocPitch_v2(&mut address, &mut pitch, row_bytes, rows, WIDEST_ELEMENT)) }?;
-        Ok((buffer(Allocation { context: self.handle, address, host: ptr::null_mut(), size: pitch * rows }), pitch))
+        Ok((buffer(Allocation::on_device(self, address, pitch * rows)), pitch))
     }
 
     fn view(&self, whole: &dyn Buffer, offset: usize, size: usize) -> Result<Box<dyn Buffer>> {

@@ -10,7 +10,9 @@ mod memory;
 #[cfg(feature = "video")]
 mod nvdec;
 mod nvrtc;
+mod peer;
 mod program;
+mod sharing;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use driver::{check, cu, driver};
 
 use super::lazy::Lazy;
 use crate::device::decode::Decode;
+use crate::device::pair::{Link, Sharing};
 use crate::device::storage::Storage;
 use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Memory, Result};
 
@@ -27,6 +30,7 @@ use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Memory, Result};
 struct Cuda {
     device: CUdevice,
     context: Lazy<Arc<Context>>,
+    peers: Option<peer::Peers>,
     gemm: Lazy<cublas::Cublas>,
     storage: Lazy<cufile::CuFile>,
     #[cfg(feature = "video")]
@@ -39,7 +43,10 @@ pub fn count() -> Result<usize> {
     // SAFETY: the flags must be zero.
     match unsafe { driver()?.cuInit.clone()?(0) } {
         driver::NO_DEVICE => return absent(no_device),
-        driver::STUB_LIBRARY => return absent("libcuda is the toolkit's stub; install NVIDIA's driver"),
+        driver::STUB_LIBRARY => {
+            driver::refuse_stub("libcuda.so")?;
+            return absent("libcuda is the toolkit's stub; install NVIDIA's driver");
+        }
         status => check("cuInit", status)?,
     }
     let mut count = 0;
@@ -51,13 +58,20 @@ pub fn count() -> Result<usize> {
 pub fn open(index: usize) -> Result<Box<dyn Device>> {
     cufile::divert_log();
     count()?;
-    let mut cuda = Cuda::default();
+    Ok(Box::new(Cuda { device: device(index)?, ..Cuda::default() }))
+}
+
+fn device(index: usize) -> Result<CUdevice> {
+    let mut device = 0;
     // SAFETY: the call writes one handle.
-    unsafe { cu!(cuDeviceGet(&mut cuda.device, index as i32)) }?;
-    Ok(Box::new(cuda))
+    unsafe { cu!(cuDeviceGet(&mut device, index as i32)) }.map(|()| device)
 }
 
 impl Cuda {
+    fn peers(&self) -> Result<&peer::Peers> {
+        self.peers.as_ref().ok_or_else(Error::no_peer)
+    }
+
     fn context(&self) -> Result<&Arc<Context>> {
         self.context.get(|| Context::new(self.device).map(Arc::new))
     }
@@ -73,12 +87,35 @@ impl Device for Cuda {
         let mut device = describe::describe(context)?;
         cublas::describe(context, &mut device);
         cufile::describe(&mut device);
+        peer::describe(self.device, &mut device)?;
+        sharing::describe(context, &mut device);
         #[cfg(feature = "video")]
         nvdec::describe(context, &mut device);
         Ok(device)
     }
 
+    fn identify(&self) -> Result<DeviceInfo> {
+        describe::identify(self.device)
+    }
+
     fn memory(&self) -> Result<&dyn Memory> {
+        Ok(&**self.context()?)
+    }
+
+    fn join(&self, peer: usize) -> Result<Box<dyn Device>> {
+        let peers = Some(peer::Peers::new(self.context()?, device(peer)?)?);
+        Ok(Box::new(Self { device: self.device, context: Lazy::of(self.context()?.clone()), peers, ..Self::default() }))
+    }
+
+    fn peer_memory(&self) -> Result<&dyn Memory> {
+        Ok(&self.peers()?.peer)
+    }
+
+    fn link(&self) -> Result<&dyn Link> {
+        Ok(self.peers()?)
+    }
+
+    fn sharing(&self) -> Result<&dyn Sharing> {
         Ok(&**self.context()?)
     }
 

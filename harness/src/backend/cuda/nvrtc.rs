@@ -5,10 +5,13 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::PathBuf;
 use std::ptr;
 
+use super::context::{Context, cuda_version};
+use super::driver::refuse_stub;
 use crate::backend::library::{Library, Opaque, functions};
 use crate::device::{Error, Result, Source};
 
-const NAMES: [&str; 3] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"];
+/// Every release from 11.2 to 11.8 has the third name.
+const NAMES: [&str; 4] = ["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"];
 const REMEDY: &str = "install the CUDA toolkit's NVRTC, or add its folder to LD_LIBRARY_PATH";
 const OUT_OF_MEMORY: c_int = 1;
 const INVALID_OPTION: c_int = 5;
@@ -34,8 +37,11 @@ functions! {
 
 pub struct Nvrtc {
     functions: Functions,
-    pub version: String,
-    /// The option that picks the device's architecture, or the newest before it that NVRTC knows.
+    /// Major and minor.
+    pub release: (c_int, c_int),
+    /// The device's architecture, or the newest before it that NVRTC knows.
+    pub architecture: usize,
+    /// The option that picks that architecture.
     target: String,
 }
 
@@ -70,10 +76,11 @@ fn include_option() -> Option<String> {
 }
 
 impl Nvrtc {
-    pub fn open(driver_major: i32, architecture: usize) -> Result<Self> {
-        // A driver runs no code from a newer major release, and release 13 dropped all before sm_75.
-        let library = Library::open(if driver_major < 13 || architecture < 75 { &NAMES[1..] } else { &NAMES }, REMEDY)?;
-        let nvrtc = Functions::find(library)?;
+    pub fn open(context: &Context) -> Result<Self> {
+        let (driver_major, _) = cuda_version()?;
+        let architecture = context.architecture()?;
+        let nvrtc = Functions::find(Library::open(context.usable(&NAMES)?, REMEDY)?)?;
+        refuse_stub("libnvrtc.so")?;
         let mut major = 0;
         let mut minor = 0;
         let mut count = 0;
@@ -93,7 +100,12 @@ impl Nvrtc {
         };
         // Machine code loads on an older driver of the same major release, where PTX would not.
         let kind = if newest == architecture { "sm" } else { "compute" };
-        Ok(Self { functions: nvrtc, version, target: format!("--gpu-architecture={kind}_{newest}") })
+        let target = format!("--gpu-architecture={kind}_{newest}");
+        Ok(Self { functions: nvrtc, release: (major, minor), architecture: newest, target })
+    }
+
+    pub fn version(&self) -> String {
+        format!("{}.{}", self.release.0, self.release.1)
     }
 
     pub fn compile(&self, source: &Source) -> Result<Compiled> {
@@ -111,6 +123,10 @@ impl Nvrtc {
         let mut options: Vec<_> = source.options.iter().cloned().chain(include_option()).collect();
         if !options.iter().any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture")) {
             options.push(self.target.clone());
+        }
+        // Release 11 starts from C++03, and later ones from this.
+        if self.release.0 < 12 && !options.iter().any(|option| option.trim_start_matches('-').starts_with("std")) {
+            options.push("--std=c++17".into());
         }
         let options = options.iter().map(|option| c_text(option)).collect::<Result<Vec<_>>>()?;
         let nvrtc = &self.functions;

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_marker_with_wait_list};
 use opencl3::device::Device;
 use opencl3::error_codes::{
-    CL_INVALID_COMMAND_QUEUE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError,
+    CL_DEVICE_NOT_AVAILABLE, CL_INVALID_COMMAND_QUEUE, CL_INVALID_DEVICE, CL_MEM_OBJECT_ALLOCATION_FAILURE,
+    CL_OUT_OF_HOST_MEMORY, ClError,
 };
 use opencl3::event::Event;
 use opencl3::types::{cl_command_queue, cl_event, cl_int};
@@ -17,12 +18,13 @@ use crate::device::{Error, Result};
 
 /// What NVIDIA's driver answers to every call after an illegal address.
 const NVIDIA_FAULT: cl_int = -9999;
+const NVIDIA: u32 = 0x10de;
 
 pub struct Context {
     pub device: Device,
     pub(super) programs: ProgramCache,
     pub(super) queue: Arc<CommandQueue>,
-    pub(super) context: opencl3::context::Context,
+    pub(super) context: Arc<opencl3::context::Context>,
 }
 
 pub trait Checked<T> {
@@ -66,13 +68,34 @@ pub fn elapsed(start: opencl3::Result<u64>, end: opencl3::Result<u64>, by_host: 
     }
 }
 
+fn create(devices: &[Device]) -> Result<Arc<opencl3::context::Context>> {
+    let ids: Vec<_> = devices.iter().map(Device::id).collect();
+    let created = opencl3::context::Context::from_devices(&ids, &[], None, ptr::null_mut());
+    // NVIDIA's driver calls a card invalid while another process has it in exclusive-process mode.
+    let is_busy = created.as_ref().is_err_and(|ClError(status)| {
+        *status == CL_DEVICE_NOT_AVAILABLE
+            || (*status == CL_INVALID_DEVICE && devices[0].vendor_id().is_ok_and(|vendor| vendor == NVIDIA))
+    });
+    let created = created.checked("clCreateContext").map(Arc::new);
+    created.map_err(|error| if is_busy { Error::Busy(error.to_string()) } else { error })
+}
+
 impl Context {
     pub fn new(device: Device) -> Result<Self> {
-        let context = opencl3::context::Context::from_device(&device).checked("clCreateContext")?;
-        // The call that replaces this one is missing from OpenCL 1.2 drivers.
+        Self::within(create(&[device])?, device)
+    }
+
+    /// Two devices that have their buffers in common.
+    pub fn pair(devices: [Device; 2]) -> Result<[Self; 2]> {
+        let context = create(&devices)?;
+        Ok([Self::within(context.clone(), devices[0])?, Self::within(context, devices[1])?])
+    }
+
+    fn within(context: Arc<opencl3::context::Context>, device: Device) -> Result<Self> {
+        // SAFETY: the device is one of the context's. The call that replaces this one is missing from OpenCL 1.2.
         #[allow(deprecated)]
-        let queue =
-            CommandQueue::create_default(&context, CL_QUEUE_PROFILING_ENABLE).checked("clCreateCommandQueue")?;
+        let queue = unsafe { CommandQueue::create(&context, device.id(), CL_QUEUE_PROFILING_ENABLE) };
+        let queue = queue.checked("clCreateCommandQueue")?;
         Ok(Self { device, programs: ProgramCache::default(), queue: Arc::new(queue), context })
     }
 

@@ -40,7 +40,9 @@ pub fn describe(found: &Found) -> Result<DeviceInfo> {
         missing: (!capabilities.contains("kernels")).then_some(no_compiler).into_iter().collect(),
         capabilities,
         limits: limits(device).checked(QUERY)?,
-        decoding: Vec::new(),
+        // OpenCL 2.0 deprecated the query, and drivers still answer it.
+        shares_host_memory: device.host_unified_memory().unwrap_or(false),
+        ..DeviceInfo::default()
     })
 }
 

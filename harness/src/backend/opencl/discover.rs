@@ -21,6 +21,7 @@ const FAMILIES: [(&str, &str); 6] = [
     ("amd", "amd"),
 ];
 
+#[derive(Clone)]
 pub struct Found {
     pub platform: Platform,
     pub device: Device,

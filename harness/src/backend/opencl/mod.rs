@@ -7,6 +7,7 @@ mod discover;
 mod icd;
 mod image;
 mod memory;
+mod peer;
 mod program;
 
 use std::sync::{Arc, Mutex};
@@ -18,12 +19,14 @@ pub use icd::environments;
 use super::host::bounce::Bounce;
 use super::lazy::Lazy;
 use super::one_at_a_time::OneAtATime;
+use crate::device::pair::Link;
 use crate::device::storage::Storage;
 use crate::device::{Compute, Device, DeviceInfo, Error, Gemm, Images, Memory, Result};
 
 struct OpenCl {
     found: Found,
     context: Lazy<Arc<Context>>,
+    peers: Option<peer::Peers>,
     memory: Lazy<Arc<OneAtATime>>,
     storage: Lazy<Bounce>,
     gemm: Lazy<clblast::Clblast>,
@@ -34,18 +37,29 @@ pub fn count() -> Result<usize> {
 }
 
 pub fn open(index: usize) -> Result<Box<dyn Device>> {
-    let found = discover::devices()?.into_iter().nth(index);
-    let found = found.ok_or_else(|| Error::Refused(format!("OpenCL has no device {index}")))?;
-    Ok(Box::new(OpenCl {
-        found,
-        context: Lazy::default(),
-        memory: Lazy::default(),
-        storage: Lazy::default(),
-        gemm: Lazy::default(),
-    }))
+    Ok(Box::new(OpenCl::new(find(index)?)))
+}
+
+fn find(index: usize) -> Result<Found> {
+    discover::devices()?.into_iter().nth(index).ok_or_else(|| Error::Refused(format!("OpenCL has no device {index}")))
 }
 
 impl OpenCl {
+    fn new(found: Found) -> Self {
+        Self {
+            found,
+            context: Lazy::default(),
+            peers: None,
+            memory: Lazy::default(),
+            storage: Lazy::default(),
+            gemm: Lazy::default(),
+        }
+    }
+
+    fn peers(&self) -> Result<&peer::Peers> {
+        self.peers.as_ref().ok_or_else(Error::no_peer)
+    }
+
     fn context(&self) -> Result<&Arc<Context>> {
         self.context.get(|| Context::new(self.found.device).map(Arc::new))
     }
@@ -66,6 +80,25 @@ impl Device for OpenCl {
         self.context()?;
         clblast::describe(&mut device);
         Ok(device)
+    }
+
+    fn identify(&self) -> Result<DeviceInfo> {
+        describe::describe(&self.found)
+    }
+
+    fn join(&self, peer: usize) -> Result<Box<dyn Device>> {
+        let [own, peer] = Context::pair([self.found.device, find(peer)?.device])?;
+        let own = Arc::new(own);
+        let context = Lazy::of(own.clone());
+        Ok(Box::new(Self { context, peers: Some(peer::Peers { own, peer }), ..Self::new(self.found.clone()) }))
+    }
+
+    fn peer_memory(&self) -> Result<&dyn Memory> {
+        Ok(&self.peers()?.peer)
+    }
+
+    fn link(&self) -> Result<&dyn Link> {
+        Ok(self.peers()?)
     }
 
     fn memory(&self) -> Result<&dyn Memory> {
