@@ -7,6 +7,7 @@ use crate::report::summary;
 use crate::run::config::Config;
 use crate::run::{Inventory, ProbedDevice, aliases};
 use crate::text::{indent, say, warn};
+use crate::verdict::gate::stack;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +32,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     }
     // This command is how the right ids are found, so it only warns.
     aliases::mistakes(&config, &inventory.devices).iter().for_each(|mistake| warn(format!("warning: {mistake}")));
-    Ok(Exit::after_printing(&inventory.broken))
+    let broken_cards = inventory.devices.iter().filter(|device| !device.info.is_busy()).filter_map(|it| it.obstacle());
+    Ok(Exit::after_printing(&inventory.broken.iter().cloned().chain(broken_cards).collect::<Vec<_>>()))
 }
 
 fn details(device: &ProbedDevice) -> Vec<String> {
@@ -43,10 +45,13 @@ fn details(device: &ProbedDevice) -> Vec<String> {
         capabilities.push(format!("and {} extensions and features (see --json)", extensions.len()));
     }
     let stack = info.stack.iter().map(|(part, version)| format!("{part} {}", version.as_deref().unwrap_or("unknown")));
+    let resources = info.resources.iter().map(|(name, amount)| format!("{name} {}", stack::amount(*amount)));
     let lists = [
+        ("compute mode", Vec::from_iter(info.exclusive_process.then(|| "exclusive process".into()))),
         ("alias of", Vec::from_iter((device.id != device.plain_id).then(|| device.plain_id.clone()))),
         ("identity", info.identity.iter().map(|(kind, value)| format!("{kind} {value}")).collect()),
         ("stack", stack.collect()),
+        ("links and limits", resources.collect()),
         ("capabilities", capabilities),
     ];
     let filled = lists.into_iter().filter(|(_, items)| !items.is_empty());

@@ -1,20 +1,18 @@
 //! `proofmark run --resume`
 
-use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 
 use super::Exit;
+use super::resume_devices::{check_environment, find_again};
 use super::resume_flags::Flags;
-use crate::device::DeviceInfo;
+use crate::results::Status;
 use crate::results::journal::{Event, Journal, Replay};
-use crate::results::{Device, Status};
-use crate::run::{Options, Plan, ProbedDevice, Session, interrupt, machine};
+use crate::run::{Options, Plan, Session, interrupt, machine};
 
 pub fn run(folder: &Path, given: &Flags) -> anyhow::Result<Exit> {
-    let (journal, replay) = Journal::reopen(folder)?;
+    let (journal, mut replay) = Journal::reopen(folder)?;
     let stored: Options =
         serde_json::from_value(replay.options.clone()).context("the journal's options are damaged")?;
     if let Some(flag) = given.other_than(&stored) {
@@ -29,11 +27,12 @@ pub fn run(folder: &Path, given: &Flags) -> anyhow::Result<Exit> {
         jobs: given.options.jobs.or(stored.jobs),
         ..stored
     };
-    check_environment(&replay.run.machine.environment, &machine::describe().environment)?;
+    let is_shard = options.selection.shard.is_some();
+    check_environment(&replay.run.machine.environment, &machine::describe().environment, is_shard)?;
 
     let mut plan = Plan::new(options)?;
-    plan.inventory.devices =
-        replay.run.devices.iter().map(|device| find_again(device, &plan)).collect::<anyhow::Result<_>>()?;
+    let found = replay.run.devices.iter_mut().map(|device| find_again(device, &plan.inventory.devices, is_shard));
+    plan.inventory.devices = found.collect::<anyhow::Result<_>>()?;
     plan.inventory.absent.clone_from(&replay.run.absent);
     // An alias may be for a device that the run left out, and that is no longer in the inventory.
     plan.config.aliases.clear();
@@ -59,42 +58,6 @@ pub fn run(folder: &Path, given: &Flags) -> anyhow::Result<Exit> {
         let _ = session.record(Event::Test(Box::new(test)));
     }
     super::run::carry_out(session, &jobs, folder)
-}
-
-fn check_environment(old: &BTreeMap<String, String>, now: &BTreeMap<String, String>) -> anyhow::Result<()> {
-    let Some(name) = old.keys().chain(now.keys()).find(|name| old.get(*name) != now.get(*name)) else { return Ok(()) };
-    let [old, now] =
-        [old, now].map(|variables| variables.get(name).map_or("unset".into(), |value| format!("`{value}`")));
-    bail!("the drivers' environment has changed: {name} was {old}, and is now {now}; restore it, or start a new run")
-}
-
-/// The stored device among those that are present now. One that is gone stays in the plan, so that
-/// its remaining tests end as errors.
-fn find_again(device: &Device, plan: &Plan) -> anyhow::Result<Arc<ProbedDevice>> {
-    let old = &device.info;
-    let is_same = |now: &DeviceInfo| {
-        let same_stack =
-            old.stack.iter().all(|(part, version)| version.is_none() || now.stack.get(part) == Some(version));
-        now.name == old.name && now.driver == old.driver && now.identity == old.identity && same_stack
-    };
-    match plan.inventory.devices.iter().find(|now| now.id == device.id) {
-        Some(now) if is_same(&now.info) => {
-            check_environment(&device.environment, &now.environment).map(|()| now.clone())
-        }
-        Some(now) => bail!(
-            "{} or its stack has changed (driver {}, now {}), and one run cannot mix the results of both; start a new run",
-            device.id,
-            device.info.driver,
-            now.info.driver
-        ),
-        None => Ok(Arc::new(ProbedDevice {
-            id: device.id.clone(),
-            plain_id: device.id.clone(),
-            info: device.info.clone(),
-            environment: device.environment.clone(),
-            ..ProbedDevice::default()
-        })),
-    }
 }
 
 fn blame(replay: &Replay) -> String {

@@ -78,8 +78,9 @@ impl Harness {
 /// libtest reports success when an exact name matches nothing, which would hide a device that has dropped out.
 fn refuse_vanished(plan: &Plan, under_nextest: bool) -> anyhow::Result<()> {
     let is_ours = |name: &&String| {
-        let variant = name::parts(name).nth(1);
-        plan.suite.cases.iter().flat_map(|case| &case.variants).any(|own| Some(own.name.as_str()) == variant)
+        let variant = name::parts(name).nth(1).unwrap_or_default();
+        let mut variants = plan.suite.cases.iter().flat_map(|case| &case.variants);
+        variants.any(|own| [variant, name::without_peer(variant)].contains(&own.name.as_str()))
     };
     let selection = &plan.options.selection;
     let mut asked = selection.filters.iter().filter(|name| *name != READINESS && selection.wants(name));

@@ -4,20 +4,56 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
 
 use crate::results::journal::{Event, Journal};
 use crate::results::{JOURNAL, Run, Status, Test};
 use crate::run::{Inventory, Job, Options, Plan, ProbedDevice, Session};
 
+/// Whom the stored devices were found for.
+#[derive(Serialize, Deserialize)]
+struct Key {
+    run: Option<String>,
+    parent: Option<String>,
+    selectors: Vec<String>,
+}
+
+impl Key {
+    /// Before 0.9.138, nextest gives a listing no id. Its run is then known by the process that started it.
+    fn serves(&self, other: &Self) -> bool {
+        let is_same_run = if self.run.is_some() {
+            self.run == other.run
+        } else {
+            self.parent.is_some() && self.parent == other.parent
+        };
+        is_same_run && self.selectors == other.selectors
+    }
+}
+
+/// Its number and the time of its start, since numbers are used again.
+fn parent() -> Option<String> {
+    let number = std::os::unix::process::parent_id();
+    let status = fs::read_to_string(format!("/proc/{number}/stat")).ok()?;
+    let started = status.rsplit_once(") ")?.1.split(' ').nth(19)?;
+    Some(format!("{number} {started}"))
+}
+
 /// Probes once, while nextest lists the tests, and stores the devices beside the test binary for the
 /// run's other processes. If a device then drops out, no id shifts, and its tests fail to open it.
 pub fn probe_once(plan: &mut Plan, listing: bool) {
     let file = std::env::current_exe().map(|program| program.with_extension("devices.json")).ok();
-    let Some((run, file)) = plan.options.nextest_run.clone().zip(file) else { return plan.probe() };
-    let key = (run, plan.options.selection.devices.clone());
+    let is_nextest = plan.options.nextest_run.is_some() || super::variables::text("NEXTEST").is_some();
+    let Some(file) = file.filter(|_| is_nextest) else { return plan.probe() };
+    let key = Key {
+        run: plan.options.nextest_run.clone(),
+        parent: parent(),
+        selectors: plan.options.selection.devices.clone(),
+    };
+    // Two probes at once would find each other's cards busy, in exclusive-process mode.
+    let _turn = listing.then(|| lock_program(true));
     let bytes = fs::read(&file).unwrap_or_default();
-    let kept = serde_json::from_slice::<((String, Vec<String>), Inventory)>(&bytes).ok();
-    match kept.filter(|(kept_for, _)| *kept_for == key) {
+    let kept = serde_json::from_slice::<(Key, Inventory)>(&bytes).ok();
+    match kept.filter(|(kept_for, _)| kept_for.serves(&key)) {
         Some((_, inventory)) => plan.inventory = inventory,
         None => {
             plan.probe();
@@ -31,8 +67,12 @@ pub fn probe_once(plan: &mut Plan, listing: bool) {
 
 /// Locks the test binary until the file is dropped: exclusively for an exclusive test, and shared otherwise.
 pub fn take_turn(jobs: &[Job]) -> Option<File> {
+    lock_program(jobs.iter().any(Job::is_exclusive))
+}
+
+fn lock_program(is_exclusive: bool) -> Option<File> {
     let program = File::open("/proc/self/exe").ok()?;
-    if jobs.iter().any(Job::is_exclusive) { program.lock() } else { program.lock_shared() }.ok()?;
+    if is_exclusive { program.lock() } else { program.lock_shared() }.ok()?;
     Some(program)
 }
 

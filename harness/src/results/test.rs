@@ -57,6 +57,12 @@ pub struct Test {
     #[serde(default)]
     pub variant: String,
     pub device: String,
+    /// In a test of two devices, the one that `device` sends to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub peer: Option<String>,
+    /// The peer sends too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub both_ways: bool,
     #[serde(default)]
     pub op: String,
     pub status: Status,

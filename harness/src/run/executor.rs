@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::failure_files::FailureFiles;
-use super::plan::{Job, Plan};
 use super::plant::Plant;
 use super::pool::{NoWorker, Pool, Worker};
 use super::process::NoReply;
 use super::protocol::{Outcome, Purpose, Request, TestRequest};
+use super::{Job, Plan};
 use super::{interrupt, shortage};
 use crate::attempt::Settings;
 use crate::results::{Kind, Signature, Status, Test, name};
@@ -24,6 +24,8 @@ pub struct Executor<'a> {
     files: Option<FailureFiles>,
     /// The devices whose drivers have changed the floating-point mode.
     mode_changers: Mutex<HashSet<String>>,
+    /// One for each card in exclusive-process mode, held for the length of a test and its reruns.
+    turns: HashMap<Option<&'a str>, Mutex<()>>,
 }
 
 enum Try {
@@ -42,7 +44,9 @@ impl<'a> Executor<'a> {
         let settings =
             Settings { scratch: options.scratch.clone().or(out.clone()), out, store, memory: options.memory };
         let pool = Pool::new(settings, options.suite_options(), plan.config.start_timeout());
-        Self { plan, purpose, pool, reruns: Mutex::default(), files, mode_changers: Mutex::default() }
+        let exclusive = plan.inventory.devices.iter().filter(|device| device.info.exclusive_process);
+        let turns = exclusive.map(|device| (device.hardware(), Mutex::default())).collect();
+        Self { plan, purpose, pool, reruns: Mutex::default(), files, mode_changers: Mutex::default(), turns }
     }
 
     /// Workers then leave the working folder, where drivers that crash drop dumps. Every path must be absolute.
@@ -51,10 +55,13 @@ impl<'a> Executor<'a> {
         self
     }
 
-    /// The result of a job that needs no worker: a skip, or an error for a missing or stale golden.
+    /// The result of a job that needs no worker: a skip, or an error for a busy card or a missing or stale golden.
     pub fn result_without_worker(&self, job: &Job) -> Option<Test> {
         if let Some(reason) = job.skip() {
             return Some(job.result(Status::Skip, Some(reason)));
+        }
+        if let Some(why) = job.obstacle() {
+            return Some(job.result(Status::Error, Some(why)));
         }
         let needs_golden = job.variant().operation.uses_golden() && self.purpose != Purpose::Bless;
         let why = job.case.goldens.current(&job.variant().name, job.fingerprint()).err().filter(|_| needs_golden)?;
@@ -65,6 +72,7 @@ impl<'a> Executor<'a> {
 
     /// Runs the job. `None` if the run was interrupted first.
     pub fn execute(&self, job: &Job) -> Option<Test> {
+        let _turn = self.turns.get(&job.device.hardware()).map(|turn| turn.lock().unwrap());
         let worker = self.pool.take(&job.device, &job.case.file.name);
         let was_fresh = worker.as_ref().is_ok_and(|worker| worker.last_case.is_none());
         let start = Instant::now();
@@ -102,6 +110,9 @@ impl<'a> Executor<'a> {
         let mut worker = match worker {
             Ok(worker) => worker,
             Err(NoWorker::Gone(why)) => return Some(Outcome::of(Status::Error, format!("the device is gone: {why}"))),
+            Err(NoWorker::Busy(why)) => {
+                return Some(Outcome::of(Status::Error, format!("{} is busy: {why}", job.device.id)));
+            }
             Err(NoWorker::Interrupted) => return None,
         };
         let request = TestRequest {
@@ -109,6 +120,7 @@ impl<'a> Executor<'a> {
             file: job.case.file.clone(),
             variant: job.index,
             fingerprint: job.fingerprint().into(),
+            peer: job.peer.as_ref().map(|peer| peer.listed()),
             purpose: self.purpose,
             brief,
             seed: job.seed,

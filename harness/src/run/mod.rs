@@ -11,6 +11,7 @@ pub mod config;
 mod executor;
 mod failure_files;
 pub mod interrupt;
+mod job;
 pub mod known;
 pub mod machine;
 mod options;
@@ -34,8 +35,9 @@ mod watch;
 pub mod worker;
 
 pub use executor::Executor;
+pub use job::Job;
 pub use options::{Options, path_from};
-pub use plan::{Job, Plan};
+pub use plan::Plan;
 pub use probe::{Inventory, ProbedDevice, api_named};
 pub use protocol::Purpose;
 pub use schedule::BYTES_PER_WORKER;

@@ -2,67 +2,18 @@
 
 use std::sync::Arc;
 
-use super::Options;
 use super::config::Config;
+use super::job::name_on;
 use super::known::KnownFailures;
 use super::probe::{Inventory, ProbedDevice, api_named};
 use super::require::Requirement;
 use super::unselected::load_suite;
-use crate::device::Needs;
+use super::{Job, Options};
+use crate::device::Unavailable;
 use crate::keys::Place;
-use crate::results::{Selection, Status, Test, name, selector};
+use crate::results::{Selection, name, selector};
 use crate::suite::fingerprint::Fingerprint;
-use crate::suite::{Case, Suite, Variant};
-
-/// One test, not yet run.
-#[derive(Clone)]
-pub struct Job {
-    pub name: String,
-    pub case: Arc<Case>,
-    /// The variant's place in its case.
-    pub index: usize,
-    pub device: Arc<ProbedDevice>,
-    pub needs: Arc<Needs>,
-    /// See [`crate::attempt::Attempt::seed`].
-    pub seed: u64,
-}
-
-impl Job {
-    pub fn variant(&self) -> &Variant {
-        &self.case.variants[self.index]
-    }
-
-    pub fn fingerprint(&self) -> &str {
-        self.case.fingerprint(self.variant())
-    }
-
-    /// Why the test is skipped, if it is.
-    pub fn skip(&self) -> Option<String> {
-        let variant = self.variant();
-        let device = &self.device.info;
-        let lacking = || variant.header.requires.iter().find_map(|capability| device.lacks(capability));
-        self.device.absent.clone().or_else(lacking).or_else(|| self.needs.unmet(device))
-    }
-
-    /// Whether the test has its hardware to itself.
-    pub fn is_exclusive(&self) -> bool {
-        self.variant().timing().is_some() || self.needs.exclusive
-    }
-
-    pub fn result(&self, status: Status, message: Option<String>) -> Test {
-        Test {
-            name: self.name.clone(),
-            case: self.case.file.name.clone(),
-            variant: self.variant().name.clone(),
-            device: self.device.id.clone(),
-            op: self.variant().header.op.clone(),
-            content: self.fingerprint().into(),
-            status,
-            message,
-            ..Test::default()
-        }
-    }
-}
+use crate::suite::{Suite, Variant};
 
 /// All that is known before the first test starts.
 pub struct Plan {
@@ -163,21 +114,25 @@ impl Plan {
         (kept, digest.finish())
     }
 
-    /// What fails the run before any test has started: broken drivers and unmet requirements.
+    /// What fails the run before any test has started: broken drivers, broken cards and unmet requirements.
     pub fn problems(&self) -> Vec<String> {
         let devices = self.devices();
         let unmet = self.requirements.iter().filter_map(|required| {
             let without_compiler = || required.unmet(&devices, |device| self.missing_compiler(device));
             required.unmet_before(&devices, &self.inventory).or_else(without_compiler)
         });
-        self.inventory.broken.iter().cloned().chain(unmet).collect()
+        let broken_cards = devices.iter().filter_map(|device| match &device.info.unavailable {
+            Some(broken @ Unavailable::Broken(_)) => Some(device.record().problem(&format!("it is {broken}"))),
+            _ => None,
+        });
+        self.inventory.broken.iter().cloned().chain(broken_cards).chain(unmet).collect()
     }
 
     /// Why the device cannot build the kernels that are selected for it. Copies alone would otherwise meet a requirement.
     fn missing_compiler(&self, device: &ProbedDevice) -> Option<String> {
         let languages = api_named(&device.info.api)?.languages;
         languages.iter().map(|language| language.capability().to_string()).find_map(|compiler| {
-            let why = device.info.lacks(&compiler)?;
+            let why = device.lacks(&compiler)?;
             let needs_it = |job: &Job| job.device.id == device.id && job.needs.capabilities.contains(&compiler);
             self.every_job().iter().any(needs_it).then(|| format!("cannot build the tests' kernels: it {why}"))
         })
@@ -192,9 +147,13 @@ impl Plan {
         for case in &self.suite.cases {
             for (index, variant) in case.variants.iter().enumerate().filter(|(_, it)| it.header.tier <= selection.tier)
             {
-                let name_on = |device: &ProbedDevice| name::of_test(&case.file.name, &variant.name, &device.id);
+                let tests_on = |device| {
+                    let peers = peers_of(device, variant, &devices).into_iter();
+                    let named = peers.map(move |peer| (name_on(case, variant, device, peer.as_deref()), peer));
+                    named.filter(|(name, _)| selection.wants(name))
+                };
                 // Stating needs may read a whole video stream, so the filters come first.
-                if is_filtered && !devices.iter().any(|device| selection.wants(&name_on(device))) {
+                if is_filtered && devices.iter().flat_map(|device| tests_on(device)).next().is_none() {
                     continue;
                 }
                 let mut has_device = false;
@@ -209,15 +168,26 @@ impl Plan {
                     needs.missing_vector.take_if(|_| self.options.require_vectors);
                     let needs = Arc::new(needs);
                     has_device |= device.absent.is_none();
-                    let name = name_on(device);
-                    if selection.wants(&name) {
-                        jobs.push(Job { name, case: case.clone(), index, device: device.clone(), needs, seed });
+                    for (name, peer) in tests_on(device) {
+                        let needs = needs.clone();
+                        jobs.push(Job { name, case: case.clone(), index, device: device.clone(), peer, needs, seed });
                     }
                 }
             }
         }
         jobs
     }
+}
+
+/// One entry for each test of the variant on `device`. A variant that takes a peer, and finds none, has one that skips.
+pub(super) fn peers_of(
+    device: &ProbedDevice,
+    variant: &Variant,
+    among: &[Arc<ProbedDevice>],
+) -> Vec<Option<Arc<ProbedDevice>>> {
+    let among = if variant.operation.traffic().is_some() { among } else { &[] };
+    let peers: Vec<_> = among.iter().filter(|other| device.can_join(other)).cloned().map(Some).collect();
+    if peers.is_empty() { vec![None] } else { peers }
 }
 
 /// The jobs of each variant in turn.

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use super::probe::ProbedDevice;
 use super::process::{NoReply, Process};
-use super::protocol::{ListedDevice, OpenRequest, Request};
+use super::protocol::{OpenRequest, Request};
 use super::{interrupt, shortage};
 use crate::attempt::Settings;
+use crate::device::Error;
 use crate::suite;
 
 /// After this many failures in a row to open a device, its other tests are not tried.
@@ -30,8 +31,10 @@ impl Drop for Worker {
     }
 }
 
+#[derive(Clone)]
 pub enum NoWorker {
     Gone(String),
+    Busy(String),
     Interrupted,
 }
 
@@ -39,7 +42,9 @@ pub enum NoWorker {
 struct DeviceWorkers {
     idle: Vec<Worker>,
     libraries: BTreeSet<String>,
-    failed_openings: Vec<String>,
+    failed_openings: Vec<NoWorker>,
+    /// See [`ProbedDevice::hardware`].
+    hardware: Option<String>,
 }
 
 pub struct Pool {
@@ -82,7 +87,11 @@ impl Pool {
         if let Some(why) =
             self.with_workers(&device.id, |workers| workers.failed_openings.get(MAX_FAILED_OPENINGS - 1).cloned())
         {
-            return Err(NoWorker::Gone(why));
+            return Err(why);
+        }
+        self.with_workers(&device.id, |workers| workers.hardware = device.hardware().map(String::from));
+        if device.info.exclusive_process {
+            self.vacate(device);
         }
         let opened = self.open(device);
         match &opened {
@@ -90,11 +99,11 @@ impl Pool {
                 self.note_libraries(&device.id, worker);
                 self.with_workers(&device.id, |workers| workers.failed_openings.clear());
             }
-            Err(NoWorker::Gone(why)) => {
-                self.with_workers(&device.id, |workers| workers.failed_openings.push(why.clone()));
-                self.report(format!("{} is gone", device.id), why);
-            }
             Err(NoWorker::Interrupted) => {}
+            Err(failure) => self.with_workers(&device.id, |workers| workers.failed_openings.push(failure.clone())),
+        }
+        if let Err(NoWorker::Gone(why)) = &opened {
+            self.report(format!("{} is gone", device.id), why);
         }
         opened
     }
@@ -113,21 +122,18 @@ impl Pool {
             Process::start(&device.environment).map_err(|error| stop(format!("cannot start a worker: {error}")))?;
         let mut worker = Worker { process, last_case: None, scratch: scratch.clone() };
         let opening = OpenRequest {
-            device: ListedDevice {
-                index: device.index,
-                signature: device.signature.clone(),
-                info: device.info.clone(),
-            },
+            device: device.listed(),
             settings: Settings { scratch: Some(scratch), ..self.settings.clone() },
             options: self.options.clone(),
             works_in_scratch: self.works_in_scratch,
         };
-        match worker.process.ask::<Result<(), String>>(&Request::Open(Box::new(opening)), self.start_timeout) {
+        match worker.process.ask::<Result<(), Error>>(&Request::Open(Box::new(opening)), self.start_timeout) {
             Ok(Ok(())) => {
                 worker.process.take_output();
                 Ok(worker)
             }
-            Ok(Err(why)) => Err(gone(why)),
+            Ok(Err(Error::Busy(why))) => Err(NoWorker::Busy(why)),
+            Ok(Err(error)) => Err(gone(error.to_string())),
             Err(NoReply::Interrupted) => Err(NoWorker::Interrupted),
             Err(no_reply) => Err(gone(worker.process.with_output(no_reply))),
         }
@@ -144,8 +150,17 @@ impl Pool {
 
     /// Shuts down idle workers, and leaves at most `spare` on each device.
     pub fn retire(&self, spare: usize) {
+        self.retire_where(spare, |_| true);
+    }
+
+    /// Shuts down the idle workers that hold the device's card, under any API.
+    pub fn vacate(&self, device: &ProbedDevice) {
+        self.retire_where(0, |workers| workers.hardware.as_deref() == device.hardware());
+    }
+
+    fn retire_where(&self, spare: usize, is_meant: impl Fn(&DeviceWorkers) -> bool) {
         let mut leaving = Vec::new();
-        for (id, workers) in self.by_device.lock().unwrap().iter_mut() {
+        for (id, workers) in self.by_device.lock().unwrap().iter_mut().filter(|(_, workers)| is_meant(workers)) {
             leaving.extend(workers.idle.drain(spare.min(workers.idle.len())..).map(|worker| (id.clone(), worker)));
         }
         std::thread::scope(|scope| {

@@ -1,8 +1,9 @@
 //! What a run records of its plan, so that it is resumed only unchanged and merged only with its own shards.
 
-use super::plan::{Job, Plan, by_variant};
+use super::plan::by_variant;
 use super::probe::api_named;
 use super::require::Requirement;
+use super::{Job, Plan};
 use crate::results::{name, selector};
 use crate::suite::Header;
 use crate::suite::fingerprint::Fingerprint;

@@ -10,7 +10,7 @@ use super::config::Config;
 use super::process::Process;
 use super::protocol::{ListedDevice, Probe, Request};
 use crate::backend::Environment;
-use crate::device::{Api, DeviceInfo, Nature};
+use crate::device::{Api, DeviceInfo};
 use crate::results::selector;
 use crate::{backend, results};
 
@@ -44,7 +44,29 @@ impl ProbedDevice {
     /// Devices with the same key compete for the same hardware. `None` is the processor.
     pub fn hardware(&self) -> Option<&str> {
         let identity = ["uuid", "pci"].iter().find_map(|key| self.info.identity.get(*key));
-        (self.info.nature == Nature::Hardware).then(|| identity.unwrap_or(&self.id).as_str())
+        self.info.is_card().then(|| identity.unwrap_or(&self.id).as_str())
+    }
+
+    /// Whether one process can open both.
+    pub fn can_join(&self, other: &Self) -> bool {
+        fn driver(device: &ProbedDevice) -> impl PartialEq {
+            (&device.info.api, &device.info.family, &device.info.driver, &device.environment)
+        }
+        self.id != other.id && driver(self) == driver(other)
+    }
+
+    /// Like [`DeviceInfo::lacks`]. A device that cannot be opened is not known to lack anything.
+    pub fn lacks(&self, capability: &str) -> Option<String> {
+        self.info.lacks(capability).filter(|_| self.info.unavailable.is_none())
+    }
+
+    /// Why it cannot be opened, if it cannot.
+    pub fn obstacle(&self) -> Option<String> {
+        Some(format!("{} is {}", self.id, self.info.unavailable.as_ref()?))
+    }
+
+    pub(super) fn listed(&self) -> ListedDevice {
+        ListedDevice { index: self.index, signature: self.signature.clone(), info: self.info.clone() }
     }
 
     /// The device as results describe it.
@@ -77,10 +99,17 @@ impl Inventory {
             environments.map(|environment| (backend.api.name, environment))
         };
         let drivers: Vec<_> = backend::ALL.into_iter().filter(may_match).flat_map(drivers).collect();
-        let probes: Vec<_> = std::thread::scope(|scope| {
+        let mut probes: Vec<_> = std::thread::scope(|scope| {
             let threads = drivers.iter().map(|(api, variables)| scope.spawn(|| probe_driver(api, variables, config)));
             Vec::from_iter(threads).into_iter().map(|thread| thread.join().expect("probing does not panic")).collect()
         });
+
+        // A card in exclusive-process mode shows under several APIs, whose probes have just been in each other's way.
+        for ((api, variables), probe) in drivers.iter().zip(&mut probes) {
+            if probe.devices.iter().any(|device| device.info.is_busy()) {
+                *probe = probe_driver(api, variables, config);
+            }
+        }
 
         let mut inventory = Self::default();
         let mut seen = HashSet::new();

@@ -6,6 +6,7 @@ use super::plant::{Plant, Seen};
 use crate::attempt::Settings;
 use crate::attempt::room::Room;
 use crate::device::DeviceInfo;
+use crate::device::pair::Exported;
 use crate::results::{Evidence, Signature, Status};
 use crate::suite;
 use crate::suite::CaseFile;
@@ -17,8 +18,10 @@ pub const WORKER_FLAG: &str = "--proofmark-worker";
 pub enum Request {
     /// Answered by a [`Probe`].
     Probe(String),
-    /// Answered by `Result<(), String>`.
+    /// Answered by `Result<(), device::Error>`, as is the next.
     Open(Box<OpenRequest>),
+    /// From one worker to another.
+    CopyShared(SharedCopy),
     /// Answered by an [`Outcome`].
     Run(Box<TestRequest>),
     /// Answered by an `Option<Health>` for each device. The first request starts the watch.
@@ -35,6 +38,15 @@ pub struct Probe {
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct SharedCopy {
+    pub from: Exported,
+    pub to: Exported,
+    /// In both buffers.
+    pub offset: usize,
+    pub size: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ListedDevice {
     pub index: usize,
     /// Tells this device from others, so that a worker can check that it has opened the same one.
@@ -66,6 +78,7 @@ pub struct TestRequest {
     pub file: CaseFile,
     pub variant: usize,
     pub fingerprint: String,
+    pub peer: Option<ListedDevice>,
     pub purpose: Purpose,
     /// Asks for a short explanation of a failure, since nobody will read a full one.
     pub brief: bool,

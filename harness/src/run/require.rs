@@ -53,7 +53,7 @@ impl Requirement {
     }
 
     fn lack(&self, device: &ProbedDevice) -> Option<String> {
-        self.capabilities.iter().filter(|name| !PATHS.contains(&name.as_str())).find_map(|name| device.info.lacks(name))
+        self.capabilities.iter().filter(|name| !PATHS.contains(&name.as_str())).find_map(|name| device.lacks(name))
     }
 
     /// Why too few of `devices` meet this. `shortfall` says what else is wrong with one.

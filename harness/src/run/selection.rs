@@ -2,9 +2,11 @@
 
 use anyhow::bail;
 
-use super::plan::{Job, Plan};
+use super::job::name_on;
+use super::plan::peers_of;
 use super::{Inventory, aliases};
-use crate::results::{Selection, Tier, name};
+use super::{Job, Plan};
+use crate::results::{Selection, Tier};
 use crate::text::{suggest, warn};
 
 impl Plan {
@@ -50,8 +52,10 @@ impl Plan {
         for filter in &selection.skip {
             let mut variants = self.suite.cases.iter().flat_map(|case| case.variants.iter().map(move |it| (case, it)));
             let is_used = variants.any(|(case, variant)| {
-                let mut names = devices.iter().map(|device| name::of_test(&case.file.name, &variant.name, &device.id));
-                names.any(|name| selection.matches(filter, &name))
+                devices.iter().any(|device| {
+                    let peers = peers_of(device, variant, &devices);
+                    peers.iter().any(|peer| selection.matches(filter, &name_on(case, variant, device, peer.as_deref())))
+                })
             });
             if !is_used {
                 warn(format!("warning: --skip `{filter}` matches no test"));

@@ -8,10 +8,10 @@ use std::time::{Instant, SystemTime};
 
 use anyhow::{Context, bail, ensure};
 
-use super::plan::{Job, Plan};
 use super::supervisor::supervise;
 use super::watch::Watch;
 use super::{Executor, Purpose, interrupt, machine, shortage};
+use super::{Job, Plan};
 use crate::results::journal::{Event, Journal, Replay};
 use crate::results::{Device, FORMAT, JOURNAL, JUNIT, RESULTS, Run, Status, Test};
 
@@ -86,6 +86,10 @@ impl<'a> Session<'a> {
         let mut session = Self::new(plan, Some(folder), Some(journal), replay);
         stop_if_probed_in_vain(plan);
         let trouble = session.read_health(|device| &mut device.health_after);
+        // A card that has only now joined the run is judged from here on.
+        for device in session.devices.iter_mut().filter(|device| device.health_before.is_none()) {
+            device.health_before.clone_from(&device.health_after);
+        }
         session.add_problems(plan.inventory.broken.iter().cloned().chain(trouble));
         session
     }

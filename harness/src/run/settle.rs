@@ -1,9 +1,10 @@
 //! What follows a test's first try: the known failures, further tries, and the command that repeats a failure.
 
+use super::job::name_on;
 use super::known::Listing;
 use super::protocol::Outcome;
 use super::{Executor, Job, Purpose};
-use crate::results::{Kind, Rerun, Status, Test, Tier, name};
+use crate::results::{Kind, Rerun, Status, Test, Tier};
 use crate::text::shell_word;
 
 /// A rerun starts a worker and compiles again, which is too slow for a case whose variants all fail.
@@ -83,7 +84,7 @@ impl Executor<'_> {
 
     fn repeat_command(&self, job: &Job) -> String {
         // Unlike `job.name`, this holds no seed.
-        let name = name::of_test(&job.case.file.name, &job.variant().name, &job.device.id);
+        let name = name_on(&job.case, job.variant(), &job.device, job.peer.as_deref());
         let options = &self.plan.options;
         let path = |path: &std::path::Path| shell_word(&path.to_string_lossy());
         let mut flags = self.suite_flags();

@@ -2,6 +2,7 @@
 //!
 //! Ordinary tests come first, on all devices side by side. Then each piece of hardware runs its
 //! exclusive tests one at a time; the processor comes last, as every other device's tests use it too.
+//! Tests of two devices end the run, one at a time, since links share their switches.
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
-use super::plan::Job;
+use super::Job;
 use super::schedule::{Schedule, Work};
 use super::{Executor, Purpose, interrupt};
 use crate::results::journal::Event;
@@ -37,11 +38,13 @@ pub fn supervise(executor: &Executor, jobs: &[Job], observer: Observer) {
     let supervisor = Supervisor { executor, observer, stopped: AtomicBool::new(false) };
     let mut shared = IndexMap::<_, Vec<_>>::new();
     let mut exclusive = IndexMap::<_, Vec<_>>::new();
+    let mut pairs = IndexMap::<_, Vec<_>>::new();
     for job in jobs {
         // Blessing and self-tests time nothing, so only the operation's own need counts there.
-        let alone = if executor.purpose == Purpose::Test { job.is_exclusive() } else { job.needs.exclusive };
+        let alone = if executor.purpose == Purpose::Test { job.is_exclusive() } else { job.cannot_share() };
         match executor.result_without_worker(job) {
             Some(test) => supervisor.tell(Event::Test(Box::new(test))),
+            None if job.peer.is_some() => pairs.entry(sitting(job)).or_default().push(job),
             None if alone => exclusive.entry(job.device.hardware()).or_default().push(job),
             None => shared.entry(&job.device.id).or_default().push(job),
         }
@@ -52,11 +55,19 @@ pub fn supervise(executor: &Executor, jobs: &[Job], observer: Observer) {
     }
     let on_processor = exclusive.shift_remove(&None).unwrap_or_default();
     std::thread::scope(|scope| {
-        for jobs in exclusive.values() {
+        for jobs in exclusive.values_mut() {
+            // Such a card needs a new worker whenever the API changes.
+            jobs.sort_by_key(|job| job.needs_exclusive_process().then_some(&job.device.id));
             scope.spawn(|| jobs.iter().for_each(|job| supervisor.run(job)));
         }
     });
     on_processor.iter().for_each(|job| supervisor.run(job));
+    pairs.values().for_each(|jobs| supervisor.run_pairs(jobs));
+}
+
+/// Tests of two devices with the same key share a worker. It keeps each peer open, which an exclusive one cannot bear.
+fn sitting(job: &Job) -> (&str, Option<&str>) {
+    (&job.device.id, job.peer.as_ref().filter(|_| job.needs_exclusive_process()).map(|peer| peer.id.as_str()))
 }
 
 /// `jobs` are those of one device.
@@ -90,6 +101,14 @@ impl Supervisor<'_> {
             let result = if self.is_stopped() { None } else { self.executor.execute(job).map(Box::new) };
             self.tell(result.map_or_else(|| Event::Abandon(job.name.clone()), Event::Test));
         }
+    }
+
+    /// `jobs` are those of one [`sitting`].
+    fn run_pairs(&self, jobs: &[&Job]) {
+        let pool = &self.executor.pool;
+        jobs[0].peer.iter().filter(|peer| peer.info.exclusive_process).for_each(|peer| pool.vacate(peer));
+        jobs.iter().for_each(|job| self.run(job));
+        pool.vacate(&jobs[0].device);
     }
 
     fn run_side_by_side(&self, devices: Vec<Work<&Job>>) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::process::Process;
 use super::protocol::Request;
 use crate::backend::Environment;
-use crate::device::{Health, Nature};
+use crate::device::Health;
 use crate::results::Device;
 
 pub struct Watch {
@@ -17,7 +17,7 @@ pub struct Watch {
 impl Watch {
     /// `None` if there is no hardware to watch.
     pub fn start(devices: &[Device], limit: Duration) -> Option<Self> {
-        devices.iter().find(|device| device.info.nature == Nature::Hardware)?;
+        devices.iter().find(|device| device.info.is_card())?;
         Some(Self { process: Process::start(&Environment::new()), limit })
     }
 

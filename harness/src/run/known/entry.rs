@@ -1,5 +1,6 @@
 //! One entry of a list of known failures, as it is written.
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 use crate::keys::OneOrMany;
@@ -18,6 +19,9 @@ pub struct Entry {
     model: Option<Pattern>,
     /// The versions on which it excuses nothing.
     fixed: Option<VersionRange>,
+    /// For a defect of a library: the versions of it in which alone the entry excuses anything.
+    #[serde(default)]
+    stack: IndexMap<String, VersionRange>,
     status: Option<OneOrMany<Expected>>,
     pub reason: Reason,
     #[serde(default)]
@@ -70,6 +74,7 @@ impl Entry {
     pub fn concerns(&self, name: Name, device: &ProbedDevice) -> bool {
         self.device.0.iter().any(|selector| device.is_named_by(selector))
             && !self.fixed.as_ref().is_some_and(|range| range.contains(&device.info.driver))
+            && self.stack.iter().all(|(part, range)| device.info.version(part).is_some_and(|it| range.contains(it)))
             && names(&self.test, name)
             && (!self.is_signed() || self.recorded(name).next().is_some())
     }

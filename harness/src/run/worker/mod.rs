@@ -1,5 +1,8 @@
 //! The process that loads a driver. It does one request at a time, and dies with its supervisor.
 
+mod guest;
+mod list;
+mod locate;
 mod open_device;
 
 use std::fs::{self, File};
@@ -11,9 +14,9 @@ use std::sync::mpsc;
 use rustix::process::{Signal, kill_current_process_group};
 
 use self::open_device::OpenDevice;
-use super::protocol::{ListedDevice, Probe, Request, WORKER_FLAG};
+use super::protocol::{Request, WORKER_FLAG};
 use crate::backend;
-use crate::backend::nvml;
+use crate::backend::card::Watch;
 use crate::backend::relay::float_mode;
 
 /// If this process was started as a worker, serves until told to quit, and never returns.
@@ -41,7 +44,7 @@ fn serve() -> io::Result<()> {
         let mut reply = match request {
             Request::Probe(api) => {
                 let backend = backend::named(&api).ok_or(io::ErrorKind::InvalidInput)?;
-                serde_json::to_vec(&float_mode::as_driver(|| probe(backend)))
+                serde_json::to_vec(&float_mode::as_driver(|| list::probe(backend)))
             }
             Request::Open(opening) => {
                 let folder = opening.settings.scratch.clone().filter(|_| opening.works_in_scratch);
@@ -54,10 +57,13 @@ fn serve() -> io::Result<()> {
             Request::Run(request) => {
                 serde_json::to_vec(&device.as_mut().ok_or(io::ErrorKind::NotConnected)?.run(&request))
             }
+            Request::CopyShared(copy) => {
+                serde_json::to_vec(&device.as_mut().ok_or(io::ErrorKind::NotConnected)?.copy_shared(&copy))
+            }
             Request::Health(devices) => {
-                let watches = watches.get_or_insert_with(|| devices.iter().map(nvml::Watch::start).collect::<Vec<_>>());
+                let watches = watches.get_or_insert_with(|| devices.iter().map(Watch::start).collect::<Vec<_>>());
                 serde_json::to_vec(
-                    &watches.iter_mut().map(|watch| watch.as_mut().map(nvml::Watch::health)).collect::<Vec<_>>(),
+                    &watches.iter_mut().map(|watch| watch.as_mut().map(Watch::health)).collect::<Vec<_>>(),
                 )
             }
             Request::Quit => break,
@@ -85,26 +91,4 @@ fn listen(socket: UnixStream) -> mpsc::Receiver<Request> {
         }
     });
     receiver
-}
-
-fn probe(backend: &backend::Backend) -> Probe {
-    let count = match (backend.count)() {
-        Ok(count) => count,
-        Err(crate::device::Error::Unsupported(why)) => return Probe { absent: Some(why), ..Probe::default() },
-        Err(error) => return Probe { broken: vec![error.to_string()], ..Probe::default() },
-    };
-    let describe = |index| -> crate::device::Result<ListedDevice> {
-        let device = (backend.open)(index)?;
-        let mut info = device.describe()?;
-        nvml::describe(&mut info);
-        Ok(ListedDevice { index, signature: device.signature()?, info })
-    };
-    let mut probe = Probe::default();
-    for index in 0..count {
-        match describe(index) {
-            Ok(found) => probe.devices.push(found),
-            Err(error) => probe.broken.push(format!("device {index} is listed and cannot be opened: {error}")),
-        }
-    }
-    probe
 }

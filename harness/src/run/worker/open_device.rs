@@ -4,42 +4,39 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
+use super::guest::{self, Imports};
+use super::locate;
 use crate::attempt::{Attempt, Corruption, Fault, Golden, Kind};
-use crate::backend;
 use crate::backend::relay::{Relay, Worklog, float_mode};
-use crate::device::Device;
+use crate::backend::{self, Backend};
+use crate::device::{self, Device, Error};
 use crate::results::Status;
 use crate::run::plant::Seen;
-use crate::run::protocol::{OpenRequest, Outcome, Purpose, TestRequest};
+use crate::run::protocol::{OpenRequest, Outcome, Purpose, SharedCopy, TestRequest};
 use crate::suite::{Case, Variant};
 
 const KEPT_CASES: usize = 8;
 const OWN_FAILURE: &str = "proofmark itself failed; please report this";
 
 pub struct OpenDevice {
-    api: &'static crate::device::Api,
+    backend: &'static Backend,
+    imports: Imports,
     device: Box<dyn Device>,
     opening: OpenRequest,
     recent: VecDeque<Rc<Case>>,
 }
 
 impl OpenDevice {
-    pub fn open(opening: OpenRequest) -> Result<Self, String> {
-        let backend = backend::named(&opening.device.info.api).ok_or("this build has no such API")?;
-        let wanted = &opening.device;
-        let open = || -> crate::device::Result<_> {
-            if (backend.count)()? <= wanted.index {
-                return Err(crate::device::Error::Refused("the driver no longer lists it".into()));
-            }
-            let device = (backend.open)(wanted.index)?;
-            Ok((device.signature()?, device))
-        };
-        match float_mode::as_driver(open).map_err(|error| error.to_string())? {
-            (signature, device) if signature == wanted.signature => {
-                Ok(Self { api: &backend.api, device, opening, recent: VecDeque::new() })
-            }
-            (signature, _) => Err(format!("another device has taken its place: {signature}")),
-        }
+    pub fn open(opening: OpenRequest) -> device::Result<Self> {
+        let backend = backend::named(&opening.device.info.api);
+        let backend = backend.ok_or_else(|| Error::Setup("this build has no such API".into()))?;
+        let device = float_mode::as_driver(|| locate::open(backend, &opening.device))?;
+        Ok(Self { backend, imports: Imports::default(), device, opening, recent: VecDeque::new() })
+    }
+
+    /// The part of a guest; see [`guest`].
+    pub fn copy_shared(&mut self, copy: &SharedCopy) -> device::Result<()> {
+        float_mode::as_driver(|| self.imports.copy(&*self.device, copy))
     }
 
     pub fn run(&mut self, request: &TestRequest) -> Outcome {
@@ -71,10 +68,31 @@ impl OpenDevice {
         Ok(case)
     }
 
+    /// Gives `test` the device, joined to the request's peer if it names one.
+    fn with_device(
+        &self,
+        request: &TestRequest,
+        test: impl FnOnce(&dyn Device) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some(peer) = &request.peer else { return test(&*self.device) };
+        let joined = float_mode::as_driver(|| locate::join(self.backend, &*self.device, peer))?;
+        let outcome = test(&*joined);
+        float_mode::as_driver(|| drop(joined));
+        outcome
+    }
+
     fn attempt(&self, request: &TestRequest, case: &Case, variant: &Variant) -> Outcome {
         let opening = &self.opening;
-        let mut attempt =
-            Attempt::new(self.api, &opening.device.info, &opening.settings, &request.name, &request.fingerprint);
+        let invite = || guest::invite(&opening.device);
+        let mut attempt = Attempt::new(
+            &self.backend.api,
+            &opening.device.info,
+            &opening.settings,
+            &request.name,
+            &request.fingerprint,
+        );
+        attempt.peer = request.peer.as_ref().map(|peer| &peer.info);
+        attempt.invitation = Some(&invite);
         attempt.leeway = variant.header.leeway();
         attempt.monitor = Some(&backend::nvml::Clocks);
         attempt.golden = match (request.purpose, case.goldens.current(&variant.name, &request.fingerprint)) {
@@ -89,7 +107,8 @@ impl OpenDevice {
         attempt.saboteur.plan = request.plant.corruption.clone();
 
         let log = Worklog::dropping(&request.plant.dropped);
-        let mut run = || variant.operation.run(&Relay::new(&*self.device, &log), &mut attempt);
+        let mut run =
+            || self.with_device(request, |device| variant.operation.run(&Relay::new(device, &log), &mut attempt));
         let is_soak = request.seed != 0;
         let (ran, readings) =
             if is_soak { backend::nvml::trace(&opening.device.info, run) } else { (run(), Vec::new()) };
