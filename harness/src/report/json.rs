@@ -85,6 +85,8 @@ pub fn write_survey(survey: &Survey, to: &mut dyn Write) -> io::Result<()> {
         "machines_with_no_accelerator": survey.idle_machines,
         "groups": survey.groups,
         "odd_ones_out": survey.outliers,
+        "odd_resources": survey.odd_resources,
+        "odd_links": Vec::from_iter(survey.odd_links()),
         "devices": Vec::from_iter(devices),
     });
     write(head, survey.run.tests.iter().collect(), to)

@@ -6,12 +6,11 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
+use crate::device::is_firmware;
 use crate::results::{Device, Standing, Status, Test};
 use crate::verdict::fleet::peers::Aspect;
 use crate::verdict::fleet::survey::Survey;
 use crate::verdict::fleet::{Fleet, machine_of};
-
-const FIRMWARE: [&str; 3] = ["vbios", "inforom", "gsp"];
 
 /// Each test is a step. They are read again from `fleet`, since the survey may not hold them all.
 pub fn write(survey: &Survey, fleet: &Fleet, to: &mut dyn Write) -> io::Result<()> {
@@ -34,14 +33,23 @@ pub fn write(survey: &Survey, fleet: &Fleet, to: &mut dyn Write) -> io::Result<(
     }
     let ended = started + Duration::try_from_secs_f64(run.seconds.min(1e9)).unwrap_or_default();
     stream.time = humantime::format_rfc3339_seconds(ended).to_string();
-    // The specification allows a result only with the status COMPLETE.
-    let (status, result) = match (survey.is_good(), run.finished) {
+    // The specification allows a result only with the status COMPLETE, and keeps FAIL for hardware that was found wanting.
+    let (status, result) = match (survey.is_good(), run.finished && shows_a_fault(survey)) {
         (false, false) => ("ERROR", "NOT_APPLICABLE"),
         (false, true) => ("COMPLETE", "FAIL"),
         _ if survey.idle_machines == survey.machines => ("SKIP", "NOT_APPLICABLE"),
         _ => ("COMPLETE", "PASS"),
     };
     stream.about_run("testRunEnd", json!({ "status": status, "result": result }))
+}
+
+/// A run in which no test ran shows none, nor does one that is bad only for tests that could not be carried out.
+fn shows_a_fault(survey: &Survey) -> bool {
+    let has_passes =
+        [Standing::Passed, Standing::NowPasses, Standing::KnownFailure].iter().any(|it| survey.total(*it) > 0);
+    let has_failures = survey.causes.gravest_first().iter().any(|cause| cause.example.is_new_failure());
+    let disagrees = survey.outliers.iter().any(|odd| odd.aspect == Aspect::Output);
+    has_failures || disagrees || (has_passes && !survey.run.problems.is_empty())
 }
 
 fn start(survey: &Survey) -> Value {
@@ -69,7 +77,7 @@ fn start(survey: &Survey) -> Value {
                 "softwareInfoId": format!("{}/{name}", device.id),
                 "name": name,
                 "version": version,
-                "softwareType": if FIRMWARE.iter().any(|part| name.starts_with(part)) { "FIRMWARE" } else { "SYSTEM" },
+                "softwareType": if is_firmware(name) { "FIRMWARE" } else { "SYSTEM" },
                 "computerSystem": machine(device),
             })
         })

@@ -8,6 +8,7 @@ use crate::device::DeviceInfo;
 use crate::results::{Device, Run, Standing, Status, Test};
 use crate::text::{count, indent};
 use crate::verdict::cause::Causes;
+use crate::verdict::links::Links;
 
 const SHOWN_TESTS: usize = 10;
 const SHOWN_REASONS: usize = 6;
@@ -19,7 +20,8 @@ pub fn failure(test: &Test) -> String {
 
 pub fn describe(device: &Device) -> String {
     let info = &device.info;
-    format!("{}: {}, driver {} ({})", device.id, info.name, info.driver, info.nature)
+    let state = info.unavailable.as_ref().map(|why| format!(", {why}")).unwrap_or_default();
+    format!("{}: {}, driver {} ({}){state}", device.id, info.name, info.driver, info.nature)
 }
 
 /// The causes, each device's counts and skips, then the problems. The last line is the verdict.
@@ -37,6 +39,9 @@ pub fn text(run: &Run) -> String {
         let skipped = if skips > 0 { format!(", {skips} skipped") } else { String::new() };
         let _ = writeln!(text, "{api}: no device{skipped}\n{}", indent(why, "  "));
     }
+    let links = Links::of(run);
+    let odd_links = links.odd().map(|link| format!("odd link: {link}")).collect();
+    text.extend(abridge(odd_links, SHOWN_TESTS).iter().map(|line| format!("{line}\n")));
     for problem in &run.problems {
         let _ = writeln!(text, "\nproblem: {}", indent(problem, "  ").trim_start());
     }

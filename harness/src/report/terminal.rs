@@ -36,11 +36,10 @@ fn more(all: usize, shown: usize) -> Option<String> {
 }
 
 fn table(table: &Table) -> String {
-    let header: Vec<_> = table.header.iter().map(ToString::to_string).collect();
-    let shown = [&header].into_iter().chain(table.rows.iter().take(LISTED));
+    let shown = [&table.header].into_iter().chain(table.rows.iter().take(LISTED));
     let rows: Vec<Vec<_>> = shown.map(|row| row.iter().map(|cell| wrapped(cell)).collect()).collect();
     let width = |column: usize| rows.iter().flat_map(|row| &row[column]).map(|line| line.chars().count()).max();
-    let widths: Vec<_> = (0..header.len()).map(|column| width(column).unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..table.header.len()).map(|column| width(column).unwrap_or(0)).collect();
     let mut lines = vec![table.title.to_string()];
     for row in &rows {
         for line in 0..row.iter().map(Vec::len).max().unwrap_or(0) {

@@ -24,7 +24,8 @@ impl<'a> Timed<'a> {
     fn all(run: &'a Run) -> impl Iterator<Item = Self> {
         run.tests.iter().filter_map(|test| {
             let timing = test.evidence.timing.as_deref().filter(|timing| !timing.samples.is_empty())?;
-            let work = timing.work.clone().unwrap_or_else(|| name::of_variant(&test.case, &test.variant));
+            let work = timing.work.clone().or_else(|| Some(test.variant_name_towards(test.peer.as_ref()?)));
+            let work = work.unwrap_or_else(|| name::of_variant(&test.case, &test.variant));
             let implementation = timing.implementation.as_deref().or(test.evidence.path.as_deref());
             Some(Self { test, timing, work, implementation: implementation.unwrap_or(&test.op) })
         })

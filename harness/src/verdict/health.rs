@@ -30,6 +30,17 @@ fn worsened(before: &Health, after: &Health, expected_xids: &[u64]) -> Vec<Strin
     if (before.remap_failed, after.remap_failed) == (Some(false), Some(true)) {
         problems.push("a memory row could not be remapped during the run".into());
     }
+    if let Some(new) = growth(|health| health.pcie_fatal_errors) {
+        problems.push(format!("{} during the run", count(new, "fatal PCIe error")));
+    }
+    if let Some(new) = growth(|health| health.nvlink_recoveries) {
+        problems.push(format!("an NVLink had to recover {} during the run", count(new, "time")));
+    }
+    // A card whose links are all down answers as one that has none. One that is in trouble has said enough.
+    let links_down = before.nvlinks.unwrap_or(0).saturating_sub(after.nvlinks.unwrap_or(0));
+    if links_down > 0 && after.trouble.is_none() {
+        problems.push(format!("{} went down during the run", count(links_down as usize, "NVLink")));
+    }
     let unexpected = after.xids.iter().flatten().filter(|xid| !expected_xids.contains(xid));
     problems.extend(unexpected.map(|xid| format!("Xid {xid} during the run, and no case lists it in `expected_xids`")));
     problems

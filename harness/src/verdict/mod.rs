@@ -10,5 +10,7 @@ pub mod fleet;
 #[cfg(feature = "cli")]
 pub mod gate;
 pub mod health;
+#[cfg(feature = "cli")]
+pub mod links;
 pub mod speed;
 pub mod version;

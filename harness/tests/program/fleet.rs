@@ -13,7 +13,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         Needs::Nothing => shards_must_make_a_whole_run, shards_must_hold_the_same_cases, each_machine_may_run_every_shard, a_pool_is_gated_as_one_machine,
             the_odd_one_out_is_named, two_peers_that_disagree_are_both_named, a_missing_machine_is_noticed,
             a_fleet_has_a_verdict_for_each_device, a_large_fleet_lists_less_and_counts_all,
-            the_ocp_stream_tells_wrong_from_not_run;
+            the_ocp_stream_tells_wrong_from_not_run, an_ocp_run_fails_only_for_a_fault_of_the_hardware;
     ]
 }
 
@@ -192,6 +192,23 @@ fn a_large_fleet_lists_less_and_counts_all(sandbox: &mut Sandbox) {
     assert_eq!(sandbox.read("fleet.xml").matches("fleet::verdict::").count(), 100);
     let outcome = sandbox.proofmark(&["compare", "before", "after"]);
     outcome.expect(1, "Blocked: 1 regressed, 1297 unchanged").expect(1, "case-1000::default::large/cuda-nvidia-0");
+}
+
+fn an_ocp_run_fails_only_for_a_fault_of_the_hardware(sandbox: &mut Sandbox) {
+    let end = |name: &str, change: fn(&mut proofmark::results::Run)| {
+        save(sandbox, name, "a", change);
+        sandbox.proofmark(&["report", name, "--ocp", "ocp.jsonl"]).expect(1, "Failed");
+        let last: Value = serde_json::from_str(sandbox.read("ocp.jsonl").lines().last().unwrap()).unwrap();
+        last["testRunArtifact"]["testRunEnd"].to_string()
+    };
+    let not_judged = r#"{"status":"ERROR","result":"NOT_APPLICABLE"}"#;
+    let without_tests = |run: &mut proofmark::results::Run| {
+        run.tests.clear();
+        run.problems.push("`cuda` is required".into());
+    };
+    assert_eq!(end("empty", without_tests), not_judged);
+    assert_eq!(end("error", |run| set_status(&mut run.tests[0], Status::Error)), not_judged);
+    assert_eq!(end("xid", |run| run.problems.push("Xid 79".into())), r#"{"status":"COMPLETE","result":"FAIL"}"#);
 }
 
 fn the_ocp_stream_tells_wrong_from_not_run(sandbox: &mut Sandbox) {

@@ -93,9 +93,17 @@ fn causes(heading: &str, causes: &[&Cause], tone: Tone, to: &mut dyn Write) -> i
 fn table(table: &Table, to: &mut dyn Write) -> io::Result<()> {
     let open = if table.is_detail || table.rows.len() > OPEN_ROWS { "" } else { " open" };
     write!(to, r#"<details{open}><summary><h2>{}</h2></summary><div class="scroll"><table>"#, table.title)?;
-    write!(to, "<thead><tr><th>{}</thead>", table.header.join("<th>"))?;
-    for row in &table.rows {
-        writeln!(to, "<tr>{}", row.iter().map(|cell| format!("<td>{}</td>", escape(cell))).collect::<String>())?;
+    write!(
+        to,
+        "<thead><tr><th>{}</thead>",
+        table.header.iter().map(|name| escape(name)).collect::<Vec<_>>().join("<th>")
+    )?;
+    for (row, cells) in table.rows.iter().enumerate() {
+        let cell = |(column, text): (usize, &String)| match table.tones.get(&[row, column]) {
+            Some(tone) => format!(r#"<td><span class="badge {}">{}</span></td>"#, class(*tone), escape(text)),
+            None => format!("<td>{}</td>", escape(text)),
+        };
+        writeln!(to, "<tr>{}", cells.iter().enumerate().map(cell).collect::<String>())?;
     }
     writeln!(to, "</table></div></details>")
 }

@@ -2,7 +2,10 @@
 
 mod comparison;
 mod devices;
+mod links;
 mod survey;
+
+use std::collections::HashMap;
 
 use serde::Serialize;
 
@@ -45,15 +48,20 @@ pub struct Outline<'a> {
 
 pub struct Table {
     pub title: &'static str,
-    pub header: Vec<&'static str>,
+    pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
+    /// The cells that the page colours, by row and column.
+    pub tones: HashMap<[usize; 2], Tone>,
     /// Only the HTML page shows it, and folds it at first.
     pub is_detail: bool,
+    /// Only the HTML page has room for it.
+    pub is_wide: bool,
 }
 
 impl Table {
-    fn new(title: &'static str, header: &[&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
-        Self { title, header: header.into(), rows: rows.collect(), is_detail: false }
+    fn new(title: &'static str, header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Self {
+        let header = header.iter().map(ToString::to_string).collect();
+        Self { title, header, rows: rows.collect(), tones: HashMap::new(), is_detail: false, is_wide: false }
     }
 
     fn detail(self) -> Self {
@@ -101,7 +109,7 @@ impl Outline<'_> {
 
     /// The tables that short reports show.
     pub fn main_tables(&self) -> impl Iterator<Item = &Table> {
-        self.tables.iter().filter(|table| !table.is_detail && !table.rows.is_empty())
+        self.tables.iter().filter(|table| !table.is_detail && !table.is_wide && !table.rows.is_empty())
     }
 
     /// For short reports: each category worth listing, with its first `limit` tests.

@@ -1,6 +1,6 @@
 //! The outline of a run or a fleet.
 
-use super::{Category, Entry, Outline, Table, Tone, devices, tally};
+use super::{Category, Entry, Outline, Table, Tone, devices, links, tally};
 use crate::report::causes::Sorted;
 use crate::results::Standing;
 use crate::text::{count, some_of};
@@ -8,6 +8,9 @@ use crate::verdict::fleet::peers::{Aspect, Group, Outlier};
 use crate::verdict::fleet::survey::Survey;
 use crate::verdict::gate::stack;
 use crate::verdict::gate::stack::UNKNOWN;
+
+/// A page shows the links of no more machines than this.
+const MATRICES: usize = 8;
 
 const STANDINGS: [(Standing, &str, Tone); 5] = [
     (Standing::Failed, "failed", Tone::Bad),
@@ -70,6 +73,10 @@ fn points(survey: &Survey) -> Vec<(Tone, String)> {
     let unfinished =
         (!run.finished).then(|| format!("unfinished: {} of {} tests have a result", survey.tests(), run.planned));
     let mut points: Vec<_> = unfinished.iter().chain(&run.problems).map(|text| (Tone::Bad, text.clone())).collect();
+    let mut odd_links: Vec<_> =
+        survey.odd_links().map(|link| (links::tone(link), format!("odd link: {link}"))).collect();
+    odd_links.sort_by_key(|(tone, _)| *tone);
+    points.extend(odd_links);
     for Outlier { device, aspect, tests, example } in &survey.outliers {
         let (tone, aspect) = match aspect {
             Aspect::Output => (Tone::Bad, "output"),
@@ -79,6 +86,7 @@ fn points(survey: &Survey) -> Vec<(Tone, String)> {
         points
             .push((tone, format!("odd one out: {device} differs in {aspect} in {}; {example}", count(*tests, "test"))));
     }
+    points.extend(survey.odd_resources.iter().map(|odd| (Tone::Warning, format!("odd one out: {odd}"))));
     if !survey.idle_machines.is_empty() && survey.idle_machines != survey.machines {
         points.push((Tone::Warning, format!("no accelerator was tested on {}", some_of(&survey.idle_machines, 8))));
     }
@@ -107,13 +115,17 @@ fn tables(survey: &Survey) -> Vec<Table> {
         worst_first.iter().take(devices::DESCRIBED).flat_map(|device| devices::stack_rows(&device.id, &[Some(device)]));
     let has_peers = survey.machines.len() > 1 || survey.groups.iter().any(|group| group.devices.len() > 1);
     let groups = survey.groups.iter().filter(|_| has_peers).map(|group| group_row(group, &survey.groups));
-    vec![
+    let mut tables = vec![
         Table::new("Devices by model and stack", &["Count", "Model", "Stack", "Devices"], groups),
         Table::new("Devices", &["Device", "Model", "Driver", "Tests"], results),
+    ];
+    tables.extend(survey.links.iter().take(MATRICES).map(links::matrix));
+    tables.extend([
         Table::new("The stack in full", &["Where", "What", "Value"], machine.into_iter().flatten().chain(stacks))
             .detail(),
         devices::health(worst_first.iter().map(|device| (device.id.clone(), *device))),
-    ]
+    ]);
+    tables
 }
 
 /// Names the driver, and what else tells this group from others of its model.

@@ -79,6 +79,9 @@ fn join_device(known: &mut Device, more: Device) {
         let other = more.info.stack.get(name).and_then(Option::as_deref);
         *version = version.as_deref().zip(other).map(|(ours, theirs)| either(ours, theirs));
     }
+    for (name, amount) in &mut known.info.resources {
+        *amount = more.info.resource(name).min(*amount);
+    }
     known.info.capabilities.retain(|capability| more.info.has(capability));
     known.libraries = known.libraries.drain(..).chain(more.libraries).collect::<BTreeSet<_>>().into_iter().collect();
 }

@@ -3,6 +3,7 @@
 mod merge;
 mod part;
 pub mod peers;
+pub mod resources;
 mod shards;
 pub mod survey;
 
@@ -124,6 +125,7 @@ fn qualify(run: &mut Run, machine: &str) {
         let device = format!("{machine}/{}", test.device);
         test.name = test.name_on(&device);
         test.device = device;
+        test.peer = test.peer.take().map(|peer| format!("{machine}/{peer}"));
     }
     for problem in &mut run.problems {
         *problem = format!("{machine}: {problem}");

@@ -10,7 +10,7 @@ use crate::results::{Device, Run, Status, Test};
 use crate::verdict::speed::{NOTABLE_PERCENT, Spread};
 
 /// With fewer, no device's speed is the usual one.
-const PEERS_FOR_SPEED: usize = 3;
+pub const PEERS_FOR_SPEED: usize = 3;
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Model {
@@ -65,10 +65,10 @@ pub struct Peers(IndexMap<Model, Members>);
 
 impl Peers {
     pub fn observe(&mut self, run: &Run) {
-        // Stand-ins are compared too. Only the host is left out.
-        let compared = run.devices.iter().filter(|device| !device.info.is_host());
+        // Stand-ins are compared too. A test of two devices says more of their link, which is judged apart.
+        let compared = run.devices.iter().filter(|device| !device.info.is_host() && device.info.unavailable.is_none());
         let places: HashMap<_, _> = compared.map(|device| (&device.id, self.add_device(device))).collect();
-        for test in &run.tests {
+        for test in run.tests.iter().filter(|test| test.peer.is_none()) {
             if let Some(&(group, device)) = places.get(&test.device) {
                 let seen = Observation { device, status: test.status, output: output(test), speed: Spread::of(test) };
                 self.0[group].tests.entry((test.variant_name().into(), test.content.clone())).or_default().push(seen);
@@ -118,7 +118,7 @@ fn output(test: &Test) -> u64 {
 type Odd = (u32, Aspect, String);
 
 /// The value that more than half share, and how many do.
-fn majority<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<(T, usize)> {
+pub fn majority<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<(T, usize)> {
     let mut sorted: Vec<_> = values.collect();
     sorted.sort_unstable();
     let middle = *sorted.get(sorted.len() / 2)?;

@@ -6,9 +6,11 @@ use indexmap::IndexMap;
 
 use super::Fleet;
 use super::peers::{Aspect, Group, Outlier, Peers};
+use super::resources::{self, OddResource};
 use crate::device::DeviceInfo;
 use crate::results::{Run, Standing};
 use crate::verdict::cause::Causes;
+use crate::verdict::links::{Link, Links};
 
 pub type Counts = BTreeMap<Standing, usize>;
 
@@ -29,6 +31,9 @@ pub struct Survey {
     pub causes: Causes,
     pub groups: Vec<Group>,
     pub outliers: Vec<Outlier>,
+    pub odd_resources: Vec<OddResource>,
+    /// Of each machine that has an odd link, and of the first that has any.
+    pub links: Vec<Links>,
 }
 
 impl Survey {
@@ -53,7 +58,7 @@ impl Survey {
             Ok(())
         })?;
         (survey.groups, survey.outliers) = peers.finish();
-        Ok(Self { plans: plans.len(), ..survey })
+        Ok(Self { plans: plans.len(), odd_resources: resources::odd_ones(&survey.run.devices), ..survey })
     }
 
     fn count(&mut self, machine: &str, run: &Run) {
@@ -62,6 +67,10 @@ impl Survey {
             tests.iter().for_each(|test| *counts.entry(test.standing()).or_default() += 1);
         }
         self.causes.absorb(Causes::among(&run.tests));
+        let links = Links::of(run);
+        if links.odd().next().is_some() || (self.links.is_empty() && !links.all.is_empty()) {
+            self.links.push(links);
+        }
         if !run.tested(DeviceInfo::is_accelerator) {
             self.idle_machines.push(machine.into());
         }
@@ -80,6 +89,10 @@ impl Survey {
             self.run.tests.extend(run.tests);
         }
         self.machines.push(machine.into());
+    }
+
+    pub fn odd_links(&self) -> impl Iterator<Item = &Link> {
+        self.links.iter().flat_map(Links::odd)
     }
 
     pub fn total(&self, standing: Standing) -> usize {

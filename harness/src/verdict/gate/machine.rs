@@ -106,6 +106,10 @@ impl Judge<'_> {
         let mut notices = Vec::new();
         let mut downgrade = None;
         match (&pair.before, &pair.after) {
+            // What else it has is not known. One that is broken is among the run's problems already.
+            (_, Some(new)) if new.info.unavailable.is_some() => {
+                notices.extend(new.info.is_busy().then(|| "in AFTER, it is busy".into()));
+            }
             (Some(old), Some(new)) => {
                 for difference in stack::differences(&stack::of_device(old), &stack::of_device(new)) {
                     differences.entry(difference).or_default().push(pair.label.clone());

@@ -19,7 +19,6 @@ pub use pairing::Pair;
 pub use policy::{Effect, Policy};
 
 use super::fleet::{Fleet, Member, in_batches};
-use crate::device::Nature;
 use crate::text::{count, suggest};
 
 pub fn compare(before: &Fleet, after: &Fleet, policy: &Policy, pairs: &[Pair]) -> anyhow::Result<Comparison> {
@@ -61,7 +60,7 @@ fn paired_machines<'a>(before: &'a Fleet, after: &'a Fleet) -> Vec<[Option<&'a M
         return vec![[Some(old), Some(new)]];
     }
     let cards = |member: &'a Member| -> Vec<&'a String> {
-        let hardware = member.devices().filter(|device| device.info.nature == Nature::Hardware);
+        let hardware = member.devices().filter(|device| device.info.is_card());
         hardware.filter_map(|device| device.info.identity.get("uuid")).collect()
     };
     let mut pairs: Vec<_> = before.members.iter().map(|old| [Some(old), None]).collect();

@@ -2,7 +2,6 @@
 
 use anyhow::bail;
 
-use crate::device::Nature;
 use crate::results::Device;
 
 /// A `--pair` flag: the device `before` became the device `after`.
@@ -47,7 +46,7 @@ fn shares(a: &Device, b: &Device, key: &str) -> Option<bool> {
 /// This holds for hardware only, since drivers for processors make their identities up.
 fn could_be_same(a: &Device, b: &Device) -> bool {
     let same_card = shares(a, b, "serial").or(shares(a, b, "uuid").max(shares(a, b, "pci")));
-    a.info.api == b.info.api && (a.info.nature != Nature::Hardware || same_card != Some(false))
+    a.info.api == b.info.api && (!a.info.is_card() || same_card != Some(false))
 }
 
 /// For each device of `before`, its index in `after`.
@@ -89,7 +88,7 @@ pub fn pair(before: &[Device], after: &[Device], chosen: &[Pair]) -> anyhow::Res
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::device::DeviceInfo;
+    use crate::device::{DeviceInfo, Nature};
 
     /// Each is `family/name`, with `/uuid` for a card.
     fn devices(specs: &[&str]) -> Vec<Device> {

@@ -14,9 +14,6 @@ use crate::results::selector::Pattern;
 use crate::results::{Device, Test};
 use crate::verdict::speed::NOTABLE_PERCENT;
 
-/// A driver's reserve of memory changes a little from one version to the next.
-const RESOURCE_MARGIN_PERCENT: f64 = 2.0;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
@@ -87,8 +84,8 @@ impl Policy {
     }
 
     /// How much of a resource a device may lose.
-    pub fn resource_margin_percent(&self) -> f64 {
-        self.resource_margin_percent.map_or(RESOURCE_MARGIN_PERCENT, |margin| margin.0)
+    pub fn resource_margin_percent(&self) -> Option<f64> {
+        self.resource_margin_percent.map(|margin| margin.0)
     }
 
     pub fn effect_of_slowdown(&self, percent: f64) -> Effect {

@@ -4,6 +4,9 @@ use std::fmt;
 
 use crate::device::{DeviceInfo, Limits, Nature};
 
+/// A driver's reserve of memory changes a little from one version to the next. Links and limits have no such margin.
+const MARGIN_PERCENT: f64 = 2.0;
+
 /// How much of a size that [`wanders`] must go before it counts, in percent.
 const WANDERING_MARGIN_PERCENT: f64 = 40.0;
 
@@ -16,21 +19,26 @@ const RESOURCES: [Resource; 3] = [
     ("compute_units", |limits| limits.compute_units as u64),
 ];
 
-pub struct Loss {
-    pub name: &'static str,
+pub struct Loss<'a> {
+    pub name: &'a str,
     before: u64,
-    after: u64,
+    /// `None` can no longer be read.
+    after: Option<u64>,
 }
 
-impl Loss {
+impl Loss<'_> {
     fn percent(&self) -> f64 {
-        self.before.saturating_sub(self.after) as f64 * 100.0 / self.before.max(1) as f64
+        self.before.saturating_sub(self.after.unwrap_or(0)) as f64 * 100.0 / self.before.max(1) as f64
     }
 }
 
-impl fmt::Display for Loss {
+impl fmt::Display for Loss<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "lost resource: {} fell by {:.1}%, from {} to {}", self.name, self.percent(), self.before, self.after)
+        let Self { name, before, after } = self;
+        match after {
+            Some(after) => write!(f, "lost resource: {name} fell by {:.1}%, from {before} to {after}", self.percent()),
+            None => write!(f, "lost resource: {name} was {before}, and can no longer be read"),
+        }
     }
 }
 
@@ -39,8 +47,21 @@ pub fn wanders(info: &DeviceInfo, limit: &str) -> bool {
     info.nature != Nature::Hardware && ["memory_bytes", "allocation_bytes"].contains(&limit)
 }
 
-pub fn lost(old: &DeviceInfo, new: &DeviceInfo, margin_percent: f64) -> impl Iterator<Item = Loss> {
-    let losses = RESOURCES.map(|(name, of)| Loss { name, before: of(&old.limits), after: of(&new.limits) });
-    let margin = move |name| margin_percent.max(if wanders(new, name) { WANDERING_MARGIN_PERCENT } else { 0.0 });
-    losses.into_iter().filter(move |loss| loss.percent() > margin(loss.name))
+/// `margin_percent` is the policy's, if it sets one.
+pub fn lost<'a>(
+    old: &'a DeviceInfo,
+    new: &'a DeviceInfo,
+    margin_percent: Option<f64>,
+) -> impl Iterator<Item = Loss<'a>> {
+    let sizes = RESOURCES.map(|(name, of)| {
+        let least = if wanders(new, name) { WANDERING_MARGIN_PERCENT } else { 0.0 };
+        (
+            Loss { name, before: of(&old.limits), after: Some(of(&new.limits)) },
+            margin_percent.unwrap_or(MARGIN_PERCENT).max(least),
+        )
+    });
+    let links_and_limits = old.resources.iter().filter_map(move |(name, before)| {
+        Some((Loss { name, before: (*before)?, after: new.resource(name) }, margin_percent.unwrap_or(0.0)))
+    });
+    sizes.into_iter().chain(links_and_limits).filter_map(|(loss, margin)| (loss.percent() > margin).then_some(loss))
 }

@@ -42,6 +42,15 @@ type Match = (usize, Option<Box<Test>>, Option<Box<Test>>);
 
 /// An absent API's skips name no real device, so `devices` gains a place for them.
 fn matched(devices: &mut Vec<DevicePair>, [before, after]: [Vec<Test>; 2], prefix: &str) -> Vec<Match> {
+    // A test of two devices has its peer's id in its name, and that may have changed too.
+    let new_ids: HashMap<_, _> = devices
+        .iter()
+        .filter_map(|pair| Some((pair.before.as_ref()?.id.clone(), pair.after.as_ref().map(|new| new.id.clone()))))
+        .collect();
+    let name_after = |test: &Test| match test.peer.as_ref().filter(|peer| new_ids.get(*peer) != Some(&test.peer)) {
+        Some(peer) => Some(test.variant_name_towards(new_ids.get(peer)?.as_ref()?)),
+        None => Some(test.variant_name().to_string()),
+    };
     let mut column_of = |test: &Test, is_after: bool| {
         let is_its_device = |pair: &DevicePair| match (&pair.before, &pair.after) {
             (None, None) => pair.label[prefix.len()..] == test.device,
@@ -55,7 +64,7 @@ fn matched(devices: &mut Vec<DevicePair>, [before, after]: [Vec<Test>; 2], prefi
     let mut matches: Vec<Match> =
         before.into_iter().map(|test| (column_of(&test, false), Some(Box::new(test)), None)).collect();
     let mut places: HashMap<_, _> = (matches.iter().enumerate())
-        .filter_map(|(place, (column, test, _))| Some(((*column, test.as_ref()?.variant_name().to_string()), place)))
+        .filter_map(|(place, (column, test, _))| Some(((*column, name_after(test.as_ref()?)?), place)))
         .collect();
     for test in after {
         let column = column_of(&test, true);

@@ -24,6 +24,10 @@ fn single<'a>(facts: impl IntoIterator<Item = (&'a str, Option<&'a String>)>) ->
     facts.into_iter().map(|(name, value)| (name.into(), vec![value.map_or(UNKNOWN.into(), String::clone)])).collect()
 }
 
+pub fn amount(resource: Option<u64>) -> String {
+    resource.map_or(UNKNOWN.into(), |amount| amount.to_string())
+}
+
 pub fn of_machine(run: &Run) -> Facts {
     let machine = &run.machine;
     let mut facts = single([
@@ -49,6 +53,8 @@ pub fn of_device(device: &Device) -> Facts {
         let steady = limits.into_iter().filter(|(name, _)| !super::resources::wanders(info, name));
         facts.extend(steady.map(|(name, limit)| (name, vec![limit.to_string()])));
     }
+    facts.extend(info.resources.iter().map(|(name, resource)| (name.clone(), vec![amount(*resource)])));
+    facts.extend(info.exclusive_process.then(|| ("compute_mode".into(), vec!["exclusive process".into()])));
     facts.insert("capabilities".into(), capabilities(device).into_iter().collect());
     facts.insert("libraries".into(), device.libraries.clone());
     facts
