@@ -3,12 +3,13 @@
 use std::ffi::c_char;
 use std::sync::LazyLock;
 
+use crate::memory::INVALID_VALUE;
 use crate::node::{self, NODE};
 use crate::{export, give, give_text};
 
 const NO_DEVICE: u32 = 100;
 const INVALID_DEVICE: u32 = 101;
-const INVALID_VALUE: u32 = 1;
+const NOT_SUPPORTED: u32 = 801;
 
 /// The cards that this process sees. One that was lost before it started is not among them.
 static VISIBLE: LazyLock<Vec<usize>> = LazyLock::new(|| {
@@ -61,6 +62,11 @@ export! {
         give(name, known.as_ptr())
     }
 
+    // A real NVRTC 13 calls this without asking whether it is there.
+    fn cuGetExportTable(_table: usize, _id: usize) {
+        Err(NOT_SUPPORTED)
+    }
+
     fn cuDriverGetVersion(version: *mut i32) {
         give(version, NODE.cuda.unwrap_or(13000))
     }
@@ -90,16 +96,12 @@ export! {
         give(uuid, node::uuid(card, NODE.cards[card].mig_instance.is_some()))
     }
 
+    fn cuDeviceGetUuid(uuid: *mut [u8; 16], device: i32) {
+        give(uuid, node::uuid(card(device)?, false))
+    }
+
     fn cuDeviceTotalMem_v2(bytes: *mut usize, _device: i32) {
         give(bytes, 16 << 30)
     }
 
-    // Only the release of cuBLAS can be asked for. It is the last part of the name that this file was loaded by.
-    fn cublasGetProperty(property: i32, value: *mut i32) {
-        let mut file = std::mem::zeroed();
-        libc::dladdr((&raw const VISIBLE).cast(), &mut file);
-        let name = std::ffi::CStr::from_ptr(file.dli_fname).to_string_lossy();
-        let major = name.rsplit('.').next().and_then(|major| major.parse().ok());
-        give(value, major.filter(|_| property == 0).unwrap_or(0))
-    }
 }

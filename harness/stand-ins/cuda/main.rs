@@ -1,6 +1,6 @@
-//! A stand-in for NVIDIA's libcuda, libnvidia-ml and libcufile, for tests only.
+//! A stand-in for NVIDIA's libcuda, libnvidia-ml and the toolkit's libraries, for tests only.
 //!
-//! One library exports all three interfaces; link it under each name. Its cards keep their memory on the host,
+//! One library exports all their interfaces; link it under each name. Its cards keep their memory on the host,
 //! and run no kernels. `STAND_IN_NODE` names a folder that holds `node.json`, a [`node::Node`]. All processes that
 //! are given that folder see the same cards, and keep there what happens to them.
 
@@ -14,6 +14,7 @@ mod memory;
 mod node;
 mod nvml;
 mod peer;
+mod toolkit;
 
 /// Tells proofmark to mark its results as those of a stand-in.
 #[unsafe(no_mangle)]

@@ -12,6 +12,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
 
 use crate::context::{current, play_mishaps};
+use crate::node::NODE;
 use crate::{export, give};
 
 pub const INVALID_VALUE: u32 = 1;
@@ -43,9 +44,12 @@ fn map(file: File, size: usize) -> Result<usize, u32> {
 }
 
 fn allocate(size: usize) -> Result<usize, u32> {
+    map(new_file(size)?, size)
+}
+
+fn new_file(size: usize) -> Result<File, u32> {
     let file = File::from(memfd_create("card", MemfdFlags::CLOEXEC).or(Err(OUT_OF_MEMORY))?);
-    file.set_len(size as u64).or(Err(OUT_OF_MEMORY))?;
-    map(file, size)
+    file.set_len(size as u64).or(Err(OUT_OF_MEMORY)).map(|()| file)
 }
 
 fn free(address: usize) -> Result<(), u32> {
@@ -153,7 +157,13 @@ export! {
             return Err(INVALID_CONTEXT);
         }
         let file = File::options().read(true).write(true).open(format!("/proc/{process}/fd/{descriptor}"));
-        give(address, map(file.or(Err(INVALID_VALUE))?, size)?)
+        let mut file = file.or(Err(INVALID_VALUE))?;
+        if NODE.imports_are_copies {
+            let mut copy = new_file(size)?;
+            std::io::copy(&mut file, &mut copy).or(Err(OUT_OF_MEMORY))?;
+            file = copy;
+        }
+        give(address, map(file, size)?)
     }
 
     fn cuIpcCloseMemHandle(address: usize) {

@@ -21,6 +21,9 @@ pub struct Node {
     /// A copy within a card waits until every card has begun one.
     #[serde(default)]
     pub copies_meet: bool,
+    /// A process that opens another's buffer gets a copy of it, which is a fault.
+    #[serde(default)]
+    pub imports_are_copies: bool,
     /// The most entries in a batch of cuFile's.
     pub batch_limit: Option<u32>,
 }
@@ -44,6 +47,8 @@ pub struct Card {
     pub nvlinks: u32,
     pub fabric_state: u8,
     pub watts: u32,
+    /// It fell off the bus before the run.
+    pub is_lost: bool,
     /// ECC errors from before the run.
     pub old_errors: u64,
     /// What each copy within the card brings about.
@@ -64,6 +69,7 @@ impl Default for Card {
             nvlinks: 18,
             fabric_state: 3,
             watts: 700,
+            is_lost: false,
             old_errors: 0,
             on_copy: Vec::new(),
         }
@@ -73,9 +79,13 @@ impl Default for Card {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mishap {
-    Xid { number: u64, instance: Option<u32> },
+    Xid {
+        number: u64,
+        instance: Option<u32>,
+    },
     EccError,
     LinkRecovery,
+    LinkGoesDown,
     /// Every later call in the process returns this status.
     Sticky(u32),
     FallsOffTheBus,
@@ -123,7 +133,8 @@ pub fn history(card: usize) -> Vec<Mishap> {
 }
 
 pub fn is_lost(card: usize) -> bool {
-    NODE.cards[card].on_copy.contains(&Mishap::FallsOffTheBus) && history(card).contains(&Mishap::FallsOffTheBus)
+    let Card { is_lost, on_copy, .. } = &NODE.cards[card];
+    *is_lost || (on_copy.contains(&Mishap::FallsOffTheBus) && history(card).contains(&Mishap::FallsOffTheBus))
 }
 
 /// A MIG instance has a UUID of its own.

@@ -14,6 +14,7 @@ const NOT_FOUND: u32 = 6;
 const TIMEOUT: u32 = 10;
 const LOST: u32 = 15;
 const INSTANCE: usize = 1 << 16;
+const NVLINKS: u32 = 18;
 const LINK_RECOVERIES: u32 = 162;
 
 /// For each set of events: its card, and how much of that card's history it has told.
@@ -79,12 +80,20 @@ export! {
         give(handle, find(|card| CStr::from_ptr(address).to_string_lossy() == node::pci_address(card))?)
     }
 
+    fn nvmlDeviceGetCount_v2(count: *mut u32) {
+        give(count, NODE.cards.len() as u32)
+    }
+
+    fn nvmlDeviceGetHandleByIndex_v2(index: u32, handle: *mut usize) {
+        card(index as usize + 1).and_then(|_| give(handle, index as usize + 1))
+    }
+
     fn nvmlDeviceGetSerial(handle: usize, serial: *mut u8, room: u32) {
         give_text(serial, room, &format!("{}{handle:03}", card(handle)?.serial))
     }
 
     fn nvmlDeviceGetVbiosVersion(handle: usize, version: *mut u8, room: u32) {
-        card(handle).and_then(|_| give_text(version, room, "96.00.00.00.01"))
+        give_text(version, room, &format!("96.00.00.00.{:02}", card(handle)?.serial))
     }
 
     fn nvmlDeviceGetComputeMode(handle: usize, mode: *mut i32) {
@@ -127,7 +136,8 @@ export! {
     // A card whose links are all down answers as one that has none.
     fn nvmlDeviceGetNvLinkState(handle: usize, link: u32, is_active: *mut u32) {
         let active = Some(card(handle)?.nvlinks).filter(|active| *active > 0).ok_or(NOT_SUPPORTED)?;
-        give(is_active, (link < active).into())
+        (link < NVLINKS).then_some(()).ok_or(INVALID_ARGUMENT)?;
+        give(is_active, (u64::from(link) + times(handle, Mishap::LinkGoesDown) < active.into()).into())
     }
 
     fn nvmlDeviceGetNvLinkVersion(_handle: usize, _link: u32, version: *mut u32) {
