@@ -46,6 +46,7 @@ pub fn play_mishaps(card: usize) {
             STICKY.get_or_init(|| *status);
         }
     }
+    std::thread::sleep(std::time::Duration::from_millis(NODE.copy_milliseconds));
     if NODE.copies_meet {
         node::record(card, Mishap::Arrival);
         while (0..NODE.cards.len()).any(|other| node::history(other).is_empty()) {

@@ -21,6 +21,9 @@ pub struct Node {
     /// A copy within a card waits until every card has begun one.
     #[serde(default)]
     pub copies_meet: bool,
+    /// How long a copy within a card takes, at least.
+    #[serde(default)]
+    pub copy_milliseconds: u64,
     /// A process that opens another's buffer gets a copy of it, which is a fault.
     #[serde(default)]
     pub imports_are_copies: bool,

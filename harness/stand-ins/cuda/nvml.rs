@@ -154,6 +154,11 @@ export! {
         give(total_free_and_used, [32 << 30, 31 << 30, 1 << 30])
     }
 
+    // A card always draws all that it may.
+    fn nvmlDeviceGetPowerUsage(handle: usize, milliwatts: *mut u32) {
+        give(milliwatts, card(handle)?.watts * 1000)
+    }
+
     fn nvmlDeviceGetPowerManagementLimit(handle: usize, milliwatts: *mut u32) {
         give(milliwatts, card(handle)?.watts * 1000)
     }

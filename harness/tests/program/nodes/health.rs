@@ -6,7 +6,8 @@ use super::{COPY, cards_with, install, run};
 use crate::support::{Needs, Sandbox, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
-    tests![Needs::Nothing => each_mishap_fails_the_run, old_errors_and_expected_xids_do_not, a_mig_neighbours_xid_does_not]
+    tests![Needs::Nothing => each_mishap_fails_the_run, old_errors_and_expected_xids_do_not, a_mig_neighbours_xid_does_not,
+        a_soak_reads_each_cards_power]
 }
 
 /// The problems of a run in which the second of two cards is `card`. Its tests pass all the same.
@@ -37,6 +38,13 @@ fn old_errors_and_expected_xids_do_not(sandbox: &mut Sandbox) {
     assert_eq!(problems(sandbox, json!({ "old_errors": 3 })), [""; 0]);
     sandbox.write("suite/copy.toml", format!("{COPY}expected_xids = [31]"));
     assert_eq!(problems(sandbox, json!({ "on_copy": [xid(None)] })), [""; 0]);
+}
+
+fn a_soak_reads_each_cards_power(sandbox: &mut Sandbox) {
+    install(sandbox, json!({ "cards": [{}, { "watts": 350 }], "copy_milliseconds": 800 }));
+    let soak = sandbox.proofmark(&["soak", "--for", "2s", "--suite", "suite", "n=4"]);
+    let rows = soak.expect(0, "no corruption found").text.lines().filter(|line| line.contains("copy::n=4"));
+    assert_eq!(Vec::from_iter(rows.filter_map(|row| row.split_whitespace().nth(1))), ["700", "350"], "{}", soak.text);
 }
 
 fn a_mig_neighbours_xid_does_not(sandbox: &mut Sandbox) {
