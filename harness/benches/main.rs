@@ -1,23 +1,27 @@
 //! Benchmarks, each beside its peer or baseline: `cargo bench -- NAME...`, or all of them.
 
+mod amber;
 mod decode;
 mod fleet;
 mod gate;
 mod harness;
 mod hashing;
 mod piglit;
+mod planning;
 mod sweep;
 
 use std::path::PathBuf;
 
-const BENCHMARKS: [(&str, fn()); 7] = [
+const BENCHMARKS: [(&str, fn()); 9] = [
     ("harness", harness::run),
+    ("planning", planning::run),
     ("gate", gate::run),
     ("fleet", fleet::run),
     ("hashing", hashing::run),
     ("decode", decode::run),
     ("sweep", sweep::run),
     ("piglit", piglit::run),
+    ("amber", amber::run),
 ];
 
 /// The program to measure. `PROOFMARK` names it on a machine that the binaries were copied to.

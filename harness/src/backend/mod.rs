@@ -4,6 +4,7 @@
 
 #[cfg(feature = "ascend")]
 mod ascend;
+pub mod card;
 mod commands;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -19,6 +20,9 @@ mod opencl;
 mod openvx;
 mod program_cache;
 pub mod relay;
+mod sysfs;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 use std::collections::BTreeMap;
 
@@ -48,6 +52,7 @@ unless_compiled_in!(ascend, "ascend");
 unless_compiled_in!(cuda, "cuda");
 unless_compiled_in!(opencl, "opencl");
 unless_compiled_in!(openvx, "openvx");
+unless_compiled_in!(vulkan, "vulkan");
 
 /// Variables to set in a worker.
 pub type Environment = BTreeMap<String, String>;
@@ -68,7 +73,7 @@ pub struct Backend {
 }
 
 /// In the order in which devices are listed.
-pub static ALL: [&Backend; 5] = [&CUDA, &OPENCL, &ASCEND, &OPENVX, &HOST];
+pub static ALL: [&Backend; 6] = [&CUDA, &OPENCL, &VULKAN, &ASCEND, &OPENVX, &HOST];
 
 pub fn named(name: &str) -> Option<&'static Backend> {
     ALL.into_iter().find(|backend| backend.api.name == name)
@@ -83,7 +88,7 @@ pub static CUDA: Backend = Backend {
         name: "cuda",
         title: "CUDA",
         languages: &[Language::CudaCpp, Language::Ptx],
-        services: &[Buffers, Queues, Graphs, Cublas, CublasLt, Cufile, Decoder],
+        services: &[Buffers, Queues, Graphs, Cublas, CublasLt, Cufile, Decoder, PeerAccess, SharedBuffers],
     },
     variables: &["CUDA_", "NVIDIA_", "CUBLAS", "CUFILE_"],
     environments: one_environment,
@@ -96,7 +101,17 @@ pub static OPENCL: Backend = Backend {
         name: "opencl",
         title: "OpenCL",
         languages: &[Language::OpenclC, Language::Spirv],
-        services: &[Buffers, WideFills, GlobalOffsets, LocalParameters, Queues, MemoryObjects, Clblast, BounceBuffer],
+        services: &[
+            Buffers,
+            WideFills,
+            GlobalOffsets,
+            LocalParameters,
+            Queues,
+            MemoryObjects,
+            Clblast,
+            BounceBuffer,
+            Migration,
+        ],
     },
     variables: &[
         "CLBLAST_",
@@ -116,6 +131,19 @@ pub static OPENCL: Backend = Backend {
     environments: opencl::environments,
     count: opencl::count,
     open: opencl::open,
+};
+
+pub static VULKAN: Backend = Backend {
+    api: Api {
+        name: "vulkan",
+        title: "Vulkan",
+        languages: &[Language::VulkanC, Language::Glsl, Language::VulkanSpirv],
+        services: &[Buffers],
+    },
+    variables: &["VK_", "MESA_", "LP_", "LVP_", "GALLIVM_", "RADV_", "ACO_", "ANV_"],
+    environments: vulkan::environments,
+    count: vulkan::count,
+    open: vulkan::open,
 };
 
 pub static ASCEND: Backend = Backend {

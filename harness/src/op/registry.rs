@@ -8,15 +8,16 @@ use std::any::Any as JsonSchema;
 use schemars::JsonSchema;
 
 use super::{
-    Operation, OperationKeys, builtin, commands, convert, copy, decode, gemm, generate, kernel, mma, network, pattern,
-    storage, stress, sweep,
+    Operation, OperationKeys, builtin, commands, convert, copy, decode, gemm, generate, kernel, mma, network, pair,
+    pattern, storage, stress, sweep,
 };
 use crate::keys::{self, Files, Located, Node, Point};
 
-pub const KINDS: [Kind; 14] = [
+pub const KINDS: [Kind; 15] = [
     Kind::of::<kernel::Keys>("kernel"),
     Kind::of::<copy::Keys>("copy"),
     Kind::of::<commands::Keys>("commands"),
+    Kind::of::<pair::Keys>("pair"),
     Kind::of::<convert::Keys>("convert"),
     Kind::of::<gemm::Keys>("gemm"),
     Kind::of::<storage::Keys>("storage"),

@@ -23,8 +23,8 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
-    pub fn of(language: Language) -> Self {
-        match language {
+    pub fn of(language: Language) -> anyhow::Result<Self> {
+        Ok(match language {
             Language::CudaCpp | Language::Ptx => Self {
                 calls: include_str!("cuda.h"),
                 device: "0",
@@ -33,7 +33,10 @@ impl Toolkit {
             Language::OpenclC | Language::Spirv => {
                 Self { calls: include_str!("opencl.h"), device: "", command: "cc repro.c -o repro -lOpenCL" }
             }
-        }
+            Language::VulkanC | Language::Glsl | Language::VulkanSpirv => {
+                anyhow::bail!("there is no C program for Vulkan")
+            }
+        })
     }
 
     /// The first lines of `main`.
@@ -48,8 +51,9 @@ pub fn source_file(source: &Source, files: &mut DataFiles) -> anyhow::Result<Str
     let extension = match source.language {
         Language::Ptx => "ptx",
         Language::CudaCpp => "cu",
-        Language::OpenclC => "cl",
-        Language::Spirv => "spv",
+        Language::OpenclC | Language::VulkanC => "cl",
+        Language::Spirv | Language::VulkanSpirv => "spv",
+        Language::Glsl => "comp",
     };
     files.add(extension, &[source.text.as_bytes(), &source.binary].concat())
 }
@@ -63,7 +67,7 @@ pub fn write(tape: &Tape, language: Language, limit: Duration, folder: &Path) ->
     if let Some((scripts, repetition)) = &tape.scripts {
         return super::commands::write(scripts, *repetition, language, limit, folder);
     }
-    let toolkit = Toolkit::of(language);
+    let toolkit = Toolkit::of(language)?;
     let files = DataFiles::new(folder);
     let mut writer = Writer { tape, files, output_bytes: tape.output_bytes(), outputs: IndexSet::new() };
     let mut lines = vec![toolkit.opening(limit)];

@@ -2,6 +2,7 @@
 //! unless `PROOFMARK_REQUIRE` is set.
 
 mod adoption;
+mod amber;
 mod builtin;
 mod commands;
 mod convert;
@@ -25,6 +26,7 @@ mod libtest;
 mod limits;
 mod network;
 mod network_faults;
+mod nodes;
 mod own;
 mod piglit;
 mod references;
@@ -39,6 +41,7 @@ mod supervision;
 mod support;
 mod sweep;
 mod unreadable;
+mod vulkan;
 
 fn main() -> std::process::ExitCode {
     let areas = [
@@ -72,12 +75,15 @@ fn main() -> std::process::ExitCode {
         leeway::tests,
         network::tests,
         network_faults::tests,
+        nodes::tests,
         own::tests,
         piglit::tests,
         references::tests,
         soak::tests,
         storage::tests,
         sweep::tests,
+        vulkan::tests,
+        amber::tests,
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), areas.iter().flat_map(|tests| tests()).collect())
         .exit_code()

@@ -22,7 +22,7 @@ pub fn write(
     limit: Duration,
     folder: &Path,
 ) -> anyhow::Result<String> {
-    let toolkit = Toolkit::of(language);
+    let toolkit = Toolkit::of(language)?;
     let is_cuda = matches!(language, Language::CudaCpp | Language::Ptx);
     let mut writer = Writer { files: DataFiles::new(folder), is_cuda };
     let mut main =

@@ -50,6 +50,7 @@ fn program(keys: &ProgramKeys, files: &Files) -> Result<(Sources, Vec<String>), 
         portable_source: keys.portable_source.as_deref(),
         opencl_options: &keys.options,
         cuda_options: &keys.options,
+        ..SourceKeys::default()
     };
     Ok((Sources::read(sources, "kernel", files)?, keys.options.clone()))
 }
