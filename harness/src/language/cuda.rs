@@ -4,7 +4,7 @@ use super::call::{operator, plain_call};
 use super::opencl::conversion_named;
 use super::{Call, Code, Dialect, Rules, Vector};
 use crate::device::Language;
-use crate::math::{Bound, Conversion, Promise};
+use crate::math::{Bound, Conversion, Specified};
 use crate::tensor::ElementType::{self, *};
 use crate::tensor::Rounding;
 
@@ -52,7 +52,7 @@ pub static CUDA: Dialect = Dialect {
     unoptimised_builds: &["--ptxas-options=-O0", "-G"],
     rules: Rules {
         ulp: Bound::UlpFromRounded,
-        promise: |_, _, _| Promise::Everything,
+        specified: |_, _, _| Specified::Everything,
         saturated_nan_from: None,
         optional_denormals: &[],
         flush_options: &[

@@ -26,7 +26,7 @@ pub use variables::may_have_variables;
 pub use vulkan::VULKAN;
 
 use crate::device::{Api, DeviceInfo, Language, Needs};
-use crate::math::{Arguments, Bound, Conversion, Function, Promise};
+use crate::math::{Arguments, Bound, Conversion, Function, Specified};
 use crate::tensor::{ElementKind, ElementType, FloatFormat};
 
 /// What comes before a portable source.
@@ -92,7 +92,7 @@ pub struct Rules {
     /// What a bound of so many ULPs is measured from.
     pub ulp: fn(f64) -> Bound,
     /// How much is specified of a function's result, for these arguments.
-    pub promise: fn(&Function, Arguments, FloatFormat) -> Promise,
+    pub specified: fn(&Function, Arguments, FloatFormat) -> Specified,
     /// The capability from which saturating NaN must give [`Self::converted`]. Without it, that is only recommended.
     pub saturated_nan_from: Option<&'static str>,
     /// The types whose denormals a device may flush unless it claims this capability.

@@ -3,7 +3,7 @@
 use super::call::{operator, plain_call};
 use super::{Call, Code, Dialect, Rules, Vector};
 use crate::device::Language;
-use crate::math::{Bound, Conversion, Promise};
+use crate::math::{Bound, Conversion, Specified};
 use crate::tensor::ElementType::{self, *};
 use crate::tensor::Rounding;
 
@@ -57,7 +57,7 @@ pub static OPENCL: Dialect = Dialect {
     unoptimised_builds: &["-cl-opt-disable"],
     rules: Rules {
         ulp: Bound::Ulp,
-        promise: |_, _, _| Promise::Everything,
+        specified: |_, _, _| Specified::Everything,
         saturated_nan_from: Some("CL3.1"),
         optional_denormals: &[(F16, "fp16_denormals"), (F32, "fp32_denormals")],
         flush_options: &[

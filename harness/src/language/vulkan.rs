@@ -8,7 +8,7 @@ use super::call::{operator, plain_call};
 use super::opencl::{conversion_name, conversion_named};
 use super::{Call, Code, Dialect, OPENCL, Rules};
 use crate::device::Language;
-use crate::math::{Arguments, Bound, Conversion, Function, Promise};
+use crate::math::{Arguments, Bound, Conversion, Function, Specified};
 use crate::tensor::ElementType::{self, *};
 use crate::tensor::FloatFormat;
 
@@ -38,7 +38,7 @@ pub static VULKAN: Dialect = Dialect {
     unoptimised_builds: &[],
     rules: Rules {
         ulp: Bound::Ulp,
-        promise,
+        specified,
         saturated_nan_from: None,
         optional_denormals: &[
             (F16, "SPV_DenormPreserve_16"),
@@ -89,11 +89,11 @@ fn statement(overload: &Call) -> Option<Code> {
 /// The float controls bind few functions. The others may assume that there is no infinity, NaN or negative zero, and
 /// may flush denormals. A margin at either end of the range keeps their errors from reaching those, and is also
 /// where Vulkan bounds a quotient.
-fn promise(function: &Function, arguments: Arguments, format: FloatFormat) -> Promise {
+fn specified(function: &Function, arguments: Arguments, format: FloatFormat) -> Specified {
     let is_ordinary = |x: f64| x == 0.0 || (2.0 * format.smallest_normal()..=format.largest() / 4.0).contains(&x.abs());
     let [x, y, _] = arguments;
     let is_defined = match function.name {
-        "add" | "subtract" | "multiply" => return Promise::Everything,
+        "add" | "subtract" | "multiply" => return Specified::Everything,
         "fma" => is_ordinary(x * y),
         "ldexp" => y.abs() < format.max_exponent().into(),
         // The sign of a zero decides the one, and the other is defined as 1 / inversesqrt(x).
@@ -101,7 +101,7 @@ fn promise(function: &Function, arguments: Arguments, format: FloatFormat) -> Pr
         _ => true,
     };
     let mut values = arguments[..function.arity].iter().copied().chain([function.exact(arguments, format)]);
-    if is_defined && values.all(is_ordinary) { Promise::Bound } else { Promise::Nothing }
+    if is_defined && values.all(is_ordinary) { Specified::Bound } else { Specified::Nothing }
 }
 
 #[cfg(test)]
@@ -110,10 +110,10 @@ mod tests {
 
     #[test]
     fn only_the_operators_are_bound_at_the_edges() {
-        let of = |name, x, y| promise(Function::named(name).unwrap(), [x, y, 0.0], FloatFormat::F32);
-        assert_eq!(of("multiply", f64::INFINITY, 0.0), Promise::Everything);
-        assert_eq!([of("exp", 0.0, 0.0), of("divide", 1e30, 1e37)], [Promise::Bound; 2]);
+        let of = |name, x, y| specified(Function::named(name).unwrap(), [x, y, 0.0], FloatFormat::F32);
+        assert_eq!(of("multiply", f64::INFINITY, 0.0), Specified::Everything);
+        assert_eq!([of("exp", 0.0, 0.0), of("divide", 1e30, 1e37)], [Specified::Bound; 2]);
         let unbound = [of("exp", 89.0, 0.0), of("log", 1e-40, 0.0), of("min", f64::NAN, 1.0), of("divide", 1e38, 1e38)];
-        assert_eq!(unbound, [Promise::Nothing; 4]);
+        assert_eq!(unbound, [Specified::Nothing; 4]);
     }
 }

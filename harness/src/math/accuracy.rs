@@ -17,7 +17,7 @@ pub enum Bound {
 
 /// How much a specification says of one result.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Promise {
+pub enum Specified {
     /// The bound, and the results that C prescribes at the edges.
     Everything,
     /// Only the bound. A zero may have either sign.
@@ -38,7 +38,7 @@ pub struct Accuracy {
     /// allows. Only a case can ask for this. Without it, infinity and finite values never stand for one another.
     pub overflow_within_bound: bool,
     /// See [`Self::under`].
-    pub promise: Promise,
+    pub specified: Specified,
 }
 
 /// The outcome for one result.
@@ -83,12 +83,12 @@ pub fn flushings<T: Copy>(arguments: &[T], zeros: impl Fn(usize) -> Option<[T; 2
 impl Accuracy {
     /// A bound with no exceptions.
     pub fn new(format: FloatFormat, bound: Bound) -> Self {
-        Self { format, bound, flush_denormals: false, overflow_within_bound: false, promise: Promise::Everything }
+        Self { format, bound, flush_denormals: false, overflow_within_bound: false, specified: Specified::Everything }
     }
 
     /// `None` if there is nothing to judge.
-    pub fn under(self, promise: Promise) -> Option<Self> {
-        (promise != Promise::Nothing).then_some(Self { promise, ..self })
+    pub fn under(self, specified: Specified) -> Option<Self> {
+        (specified != Specified::Nothing).then_some(Self { specified, ..self })
     }
 
     /// Judges `actual` as the result of `function`: its prescribed results, the bound, and where
@@ -116,7 +116,7 @@ impl Accuracy {
 
     /// The true result, and the accuracy asked of it: no error at all where it is prescribed.
     pub fn result(&self, function: &Function, arguments: Arguments) -> (f64, Self) {
-        let is_prescribed = self.promise == Promise::Everything && function.is_prescribed(arguments);
+        let is_prescribed = self.specified == Specified::Everything && function.is_prescribed(arguments);
         let bound = if is_prescribed { Bound::Rounded } else { self.bound };
         (function.exact(arguments, self.format), Self { bound, ..*self })
     }
@@ -127,7 +127,7 @@ impl Accuracy {
         let x = arguments[0];
         // A result too small even for an f64 is a denormal before rounding, like any other.
         let underflowed = || matches!(function.name, "ldexp" | "multiply") && x != 0.0 && arguments[1] != 0.0;
-        let has_any_sign = || self.promise == Promise::Bound || function.may_pick_either_zero(arguments);
+        let has_any_sign = || self.specified == Specified::Bound || function.may_pick_either_zero(arguments);
         if exact == 0.0 && (has_any_sign() || (flushes && underflowed())) {
             return vec![0.0, -0.0];
         }
@@ -209,7 +209,7 @@ mod tests {
         bound: Bound::Ulp(4.0),
         flush_denormals: false,
         overflow_within_bound: false,
-        promise: Promise::Everything,
+        specified: Specified::Everything,
     };
 
     fn accepts(accuracy: Accuracy, name: &str, x: f32, actual: f32) -> bool {

@@ -11,7 +11,7 @@ pub mod reference;
 
 #[cfg(test)]
 pub use accuracy::ulp_error;
-pub use accuracy::{Accuracy, Bound, Promise, flushings};
+pub use accuracy::{Accuracy, Bound, Specified, flushings};
 pub use conversion::Conversion;
 pub use function::{Arguments, Function};
 

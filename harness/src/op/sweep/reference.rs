@@ -3,7 +3,7 @@
 use crate::language::opencl::{conversion_named, half_storage_named};
 use crate::language::{Dialect, OPENCL};
 use crate::math;
-use crate::math::{Accuracy, Bound, Conversion, Function, Promise};
+use crate::math::{Accuracy, Bound, Conversion, Function, Specified};
 use crate::tensor::{ElementType, FloatFormat};
 
 /// The bits of each argument; those that a function does not take are zero.
@@ -163,12 +163,12 @@ impl Reference {
     pub fn allows_only_the_golden(&self) -> bool {
         let nan = [self.arguments[0].quiet_nan(); 3];
         let same_rules = self.expected(nan) == Self::new(self.subject, self.bound).expected(nan);
-        self.bound == Bound::Rounded && !self.may_flush() && same_rules && self.promise(nan) == Promise::Everything
+        self.bound == Bound::Rounded && !self.may_flush() && same_rules && self.specified(nan) == Specified::Everything
     }
 
-    fn promise(&self, arguments: Arguments) -> Promise {
-        let Subject::Function(function, format) = self.subject else { return Promise::Everything };
-        (self.dialect.rules.promise)(function, self.values(arguments), format)
+    fn specified(&self, arguments: Arguments) -> Specified {
+        let Subject::Function(function, format) = self.subject else { return Specified::Everything };
+        (self.dialect.rules.specified)(function, self.values(arguments), format)
     }
 
     /// The bits of the correctly rounded result, with every NaN the same.
@@ -193,7 +193,7 @@ impl Reference {
             overflow_within_bound: self.may_overflow,
             ..Accuracy::new(format, if unbounded { Bound::Ulp(f64::INFINITY) } else { self.bound })
         };
-        let Some(accuracy) = accuracy.under((self.dialect.rules.promise)(function, values, format)) else {
+        let Some(accuracy) = accuracy.under((self.dialect.rules.specified)(function, values, format)) else {
             return Verdict::Unspecified;
         };
         let judgement = accuracy.judge(function, values, format.decode(result));

@@ -14,7 +14,7 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
     let format = request.element.format()?;
     let slot = request.slot();
     let accuracy = request.accuracy(format);
-    let promise = request.dialect.rules.promise;
+    let specified = request.dialect.rules.specified;
     // `half_sin` is `sin` with a wider bound.
     let name = request.like().strip_prefix("half_").filter(|_| format == FloatFormat::F32).unwrap_or(request.like());
     let function = match name {
@@ -41,7 +41,7 @@ pub fn forms(request: &Request) -> Option<Vec<Form>> {
         let form = Form::new(&arguments, &[slot], move |row| {
             let values =
                 std::array::from_fn(|index| slots.get(index).map_or(0.0, |slot| slot.element.to_f64(row[index])));
-            let expected = Expected::of(function, values, accuracy.under(promise(function, values, format))?);
+            let expected = Expected::of(function, values, accuracy.under(specified(function, values, format))?);
             is_defined(function, values, format)
                 .then(|| vec![if may_be_unfused { or_unfused(expected, values, accuracy) } else { expected }])
         });
