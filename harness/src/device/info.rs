@@ -122,8 +122,8 @@ const CAPABILITIES: [&str; 26] = [
 ];
 
 /// Open families: OpenCL extensions, features and versions of its languages, Vulkan's versions and what it lets a module
-/// ask for, and CUDA's `sm_80` and up.
-const PREFIXES: [&str; 7] = ["cl_", "__opencl_c_", "CL", "SPIR-V_", "VK1.", "SPV_", "sm_"];
+/// ask for, the forms of cooperative matrices, and CUDA's `sm_80` and up.
+const PREFIXES: [&str; 8] = ["cl_", "__opencl_c_", "CL", "SPIR-V_", "VK1.", "SPV_", "coop_m", "sm_"];
 
 /// Help for a name that no device could claim. Unnoticed, it would skip a test for ever.
 pub fn misspelt_capability(name: &str) -> Option<String> {
