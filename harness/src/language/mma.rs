@@ -1,12 +1,15 @@
-//! PTX's matrix instructions in CUDA C++: how one is spelt, what it needs, and which thread holds which result.
+//! Matrix instructions, in CUDA C++ and in Vulkan C: how one is spelt, what it needs, and which thread holds which
+//! result.
 
 use std::ops::Range;
 
-use super::CUDA;
+use super::{CUDA, VULKAN};
 use crate::device::{Api, DeviceInfo, Needs, Source};
 use crate::math::mma::{Form, Generation, Instruction, Rule};
 use crate::tensor::ElementType;
 
+const TILES: &str = include_str!("../../../kernels/mma/tiles.cu");
+const COOPERATIVE: &str = include_str!("../../../kernels/mma/cooperative.cl");
 const FRAGMENTS: &str = include_str!("../../../kernels/mma/fragments.cuh");
 /// Defines `this_unit()`, in CUDA C++ and in OpenCL C.
 pub const UNIT: &str = include_str!("../../../kernels/mma/unit.h");
@@ -33,7 +36,11 @@ pub enum Registers {
 
 impl Registers {
     pub fn suit(self, instruction: Instruction) -> bool {
-        self == Self::InPlace || (self == Self::WithA) == (instruction == Instruction::Warpgroup)
+        match instruction {
+            Instruction::Warp => self != Self::WithA,
+            Instruction::Warpgroup => matches!(self, Self::InPlace | Self::WithA),
+            Instruction::Cooperative => self == Self::InPlace,
+        }
     }
 }
 
@@ -52,12 +59,15 @@ pub fn confirmed_rule(form: &Form, device: &DeviceInfo) -> Option<Rule> {
     (rules.len() == 1).then(|| rules[0])
 }
 
-/// `None` if the API has no PTX. With a device, its compiler must be new enough too.
+/// `None` if the API has no such instruction. With a device, its compiler must be new enough too.
 pub fn needs(form: &Form, api: &Api, device: Option<&DeviceInfo>) -> Option<Needs> {
+    if form.instruction == Instruction::Cooperative {
+        return VULKAN.is_for(api).then(|| Needs::capability(&form.to_string()));
+    }
     let mut needs = api.languages.contains(&CUDA.language).then(|| Needs::compiler(CUDA.language))?;
     needs.add_capability(&match form.instruction {
-        Instruction::Warp => format!("sm_{}", form.first_architecture()?),
         Instruction::Warpgroup => "wgmma".into(),
+        _ => format!("sm_{}", form.first_architecture()?),
     });
     let release = |version: &str| version.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>();
     let first = first_compiler(form);
@@ -75,13 +85,18 @@ fn first_compiler(form: &Form) -> &'static str {
         Instruction::Warp if form.a.is_fp8() && form.sum == ElementType::F16 => "12.8",
         Instruction::Warp if form.a.is_fp8() => "12.4",
         Instruction::Warp if form.first_architecture() == Some(90) => "11.8",
-        Instruction::Warp => "11.0",
+        _ => "11.0",
     }
 }
 
-/// The threads that share one instruction.
+/// The threads that share one instruction. A subgroup counts as a warp; see kernels/mma/cooperative.cl.
 pub fn team(form: &Form) -> usize {
-    if form.instruction == Instruction::Warp { WARP } else { 4 * WARP }
+    if form.instruction == Instruction::Warpgroup { 4 * WARP } else { WARP }
+}
+
+/// Which of a team's warps holds this row of D.
+pub fn warp_of_row(form: &Form, row: usize) -> usize {
+    if form.instruction == Instruction::Warpgroup { row / 16 } else { 0 }
 }
 
 /// The elements of D that one thread holds.
@@ -95,7 +110,22 @@ pub fn place(form: &Form, thread: usize, index: usize) -> (usize, usize) {
     (thread / WARP * 16 + lane / 4 + index / 2 % 2 * 8, index / 4 % (form.n / 8) * 8 + lane % 4 * 2 + index % 2)
 }
 
-/// `kernel`, after the definitions that kernels/mma/fragments.cuh lists.
+/// The kernel `multiply`, in which each team computes some tiles with one instruction each.
+pub fn tiles_source(form: &Form, registers: Registers) -> Source {
+    if form.instruction != Instruction::Cooperative {
+        return source(form, registers, &format!("{UNIT}{TILES}"));
+    }
+    let Form { m, n, k, .. } = *form;
+    let [a, b, sum] = [form.a.0, form.b.0, form.sum].map(|element| VULKAN.type_name(element));
+    let text = format!(
+        "#define A {a}\n#define B {b}\n#define Sum {sum}\n#define M {m}\n#define N {n}\n#define K {k}\n\
+         #define SATURATES {}\n{UNIT}{COOPERATIVE}",
+        u8::from(form.saturates),
+    );
+    Source::new(VULKAN.language, text.into(), Vec::new())
+}
+
+/// For PTX's forms: `kernel`, after the definitions that kernels/mma/fragments.cuh lists.
 pub fn source(form: &Form, registers: Registers, kernel: &str) -> Source {
     let word = form.sum.size().max(4);
     let sums = results(form) * form.sum.size() / word;

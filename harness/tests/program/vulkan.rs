@@ -18,7 +18,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             what_the_device_does_not_claim_is_skipped,
             stray_and_missing_writes_are_seen,
             a_hunt_leaves_a_case_that_needs_no_compiler,
-            a_sweep_is_hashed_on_the_device;
+            a_sweep_is_hashed_on_the_device,
+            only_claimed_cooperative_matrices_reach_the_driver;
     ]
 }
 
@@ -160,6 +161,18 @@ fn what_the_device_does_not_claim_is_skipped(sandbox: &mut Sandbox) {
     ] {
         sandbox.run_case(&case, "vulkan").expect("case", Status::Skip, words);
     }
+}
+
+fn only_claimed_cooperative_matrices_reach_the_driver(sandbox: &mut Sandbox) {
+    let mma = |form: &str| format!("op = 'mma'\ntiles = 3\nform = 'coop_{form}'");
+    let in_glsl = writing(
+        "#extension GL_KHR_cooperative_matrix : require\n#extension GL_KHR_memory_scope_semantics : require",
+        "coopMatStore(coopmat<uint, gl_ScopeSubgroup, 1, 2, gl_MatrixUseAccumulator>(1), o, 0, 2, 0);",
+    );
+    use_driver(sandbox, "lavapipe-26");
+    sandbox.run_case(&mma("m8n8k8_s8_s32"), "vulkan").expect("case", Status::Pass, "");
+    sandbox.run_case(&mma("m8n8k16_s8_s32"), "vulkan").expect("case", Status::Skip, "needs coop_m8n8k16_s8_s32");
+    sandbox.run_case(&in_glsl, "vulkan").expect("case", Status::Skip, "only from Vulkan C");
 }
 
 fn stray_and_missing_writes_are_seen(sandbox: &mut Sandbox) {

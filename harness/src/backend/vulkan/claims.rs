@@ -33,6 +33,7 @@ const FEATURES: &[(&[Capability], &[Feature])] = &[
         &[|it| &mut it.v1_2.vulkan_memory_model, |it| &mut it.v1_2.vulkan_memory_model_device_scope]),
     (&[DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked],
         &[|it| &mut it.v1_3.shader_integer_dot_product]),
+    (&[CooperativeMatrixKHR], &[|it| &mut it.matrices.cooperative_matrix]),
     (&[], &[|it| &mut it.v1_2.scalar_block_layout]),
     (&[], &[|it| &mut it.v1_2.uniform_buffer_standard_layout]),
     (&[], &[|it| &mut it.v1_2.shader_subgroup_extended_types]),
@@ -85,6 +86,7 @@ pub fn choose(mut offered: Features, properties: &Properties) -> (Features, BTre
     let version = properties.v1_0.api_version;
     let extensions = EXTENSIONS.into_iter().filter(|(since, _)| version >= *since);
     claims.extend(extensions.flat_map(|(_, names)| names.split_whitespace()).map(String::from));
+    claims.extend(chosen.has_matrices().then(|| "SPV_KHR_cooperative_matrix".into()));
     let newest = if version >= vk::API_VERSION_1_3 { 6 } else { 5 };
     claims.extend((0..=newest).map(|minor| format!("SPIR-V_1.{minor}")));
     (chosen, claims)

@@ -40,9 +40,14 @@ impl Context {
         let queues =
             [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
         let mut features = physical.features;
-        let mut chain = features.chain(physical.properties.v1_0.api_version);
-        let description = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
-        // SAFETY: the device has this queue and these features, and the description outlives the call.
+        let has_matrices = features.has_matrices();
+        let extensions = Vec::from_iter(has_matrices.then_some(ash::khr::cooperative_matrix::NAME.as_ptr()));
+        let mut chain = features.chain(physical.properties.v1_0.api_version, has_matrices);
+        let description = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut chain);
+        // SAFETY: the device has this queue, these extensions and these features, and the description outlives the call.
         let device = unsafe { physical.instance.create_device(physical.handle, &description, None) };
         let device = &*Box::leak(Box::new(device.checked("vkCreateDevice")?));
         Ok(Self {

@@ -43,8 +43,10 @@ fn list() -> Result<Vec<Physical>> {
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
         listed => listed.checked("vkEnumeratePhysicalDevices")?,
     };
-    let devices: Vec<_> =
-        handles.into_iter().filter_map(|handle| Physical::read(instance, handle).transpose()).collect::<Result<_>>()?;
+    let devices: Vec<_> = handles
+        .into_iter()
+        .filter_map(|handle| Physical::read(&entry, instance, handle).transpose())
+        .collect::<Result<_>>()?;
     if devices.is_empty() {
         return Err(Error::Unsupported(format!(
             "{} shows no device that computes with Vulkan 1.2",

@@ -11,6 +11,7 @@ mod glsl;
 mod instance;
 mod launch;
 mod manifests;
+mod matrices;
 mod memory;
 mod physical;
 mod pipeline;

@@ -1,12 +1,13 @@
 //! All that is asked of a physical device, asked once.
 
 use std::collections::BTreeSet;
+use std::ffi::CStr;
 use std::ptr;
 
 use ash::vk;
 
-use super::claims;
 use super::status::Checked;
+use super::{claims, matrices};
 use crate::device::Result;
 
 pub struct Physical {
@@ -38,22 +39,34 @@ pub struct Features {
     pub v1_1: vk::PhysicalDeviceVulkan11Features<'static>,
     pub v1_2: vk::PhysicalDeviceVulkan12Features<'static>,
     pub v1_3: vk::PhysicalDeviceVulkan13Features<'static>,
+    pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
 }
 
 impl Features {
-    /// The chain for a device of this version.
-    pub fn chain(&mut self, version: u32) -> vk::PhysicalDeviceFeatures2<'_> {
-        let chain = vk::PhysicalDeviceFeatures2::default()
+    pub fn has_matrices(&self) -> bool {
+        self.matrices.cooperative_matrix == vk::TRUE
+    }
+
+    /// The chain for a device of this version, with or without the extension for cooperative matrices.
+    pub fn chain(&mut self, version: u32, with_matrices: bool) -> vk::PhysicalDeviceFeatures2<'_> {
+        let mut chain = vk::PhysicalDeviceFeatures2::default()
             .features(self.v1_0)
             .push_next(&mut self.v1_1)
             .push_next(&mut self.v1_2);
+        if with_matrices {
+            chain = chain.push_next(&mut self.matrices);
+        }
         if version >= vk::API_VERSION_1_3 { chain.push_next(&mut self.v1_3) } else { chain }
     }
 }
 
 impl Physical {
     /// `None` for a device that is too old, or cannot compute.
-    pub fn read(instance: &'static ash::Instance, handle: vk::PhysicalDevice) -> Result<Option<Self>> {
+    pub fn read(
+        entry: &ash::Entry,
+        instance: &'static ash::Instance,
+        handle: vk::PhysicalDevice,
+    ) -> Result<Option<Self>> {
         // SAFETY: here and below, the instance has listed the handle.
         let version = unsafe { instance.get_physical_device_properties(handle) }.api_version;
         // SAFETY: as above.
@@ -63,13 +76,23 @@ impl Physical {
             return Ok(None);
         };
 
+        // SAFETY: as above.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(handle) };
+        let extensions = extensions.checked("vkEnumerateDeviceExtensionProperties")?;
+        let has = |name: &CStr| extensions.iter().any(|it| it.extension_name_as_c_str() == Ok(name));
         let mut offered = Features::default();
-        let mut chain = offered.chain(version);
-        // SAFETY: as above, and the chain holds only what the device's version has.
+        // Modules with cooperative matrices are of SPIR-V 1.6, which came with Vulkan 1.3.
+        let with_matrices = version >= vk::API_VERSION_1_3 && has(ash::khr::cooperative_matrix::NAME);
+        let mut chain = offered.chain(version, with_matrices);
+        // SAFETY: as above, and the chain holds only what the device has.
         unsafe { instance.get_physical_device_features2(handle, &mut chain) };
         offered.v1_0 = chain.features;
-        let properties = Properties::read(instance, handle)?;
-        let (features, claims) = claims::choose(offered, &properties);
+        let properties = Properties::read(instance, handle, has(ash::ext::pci_bus_info::NAME));
+        let (features, mut claims) = claims::choose(offered, &properties);
+        if features.has_matrices() {
+            // SAFETY: as above, and the feature is read only where its extension is.
+            claims.extend(unsafe { matrices::forms(entry, instance, handle) }?.iter().map(ToString::to_string));
+        }
         // SAFETY: as above.
         let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
         let timestamp_bits = family.timestamp_valid_bits;
@@ -87,21 +110,17 @@ impl Physical {
 }
 
 impl Properties {
-    fn read(instance: &ash::Instance, handle: vk::PhysicalDevice) -> Result<Self> {
-        // SAFETY: the instance has listed the handle.
-        let extensions = unsafe { instance.enumerate_device_extension_properties(handle) };
-        let extensions = extensions.checked("vkEnumerateDeviceExtensionProperties")?;
-        let has_pci = extensions.iter().any(|it| it.extension_name_as_c_str() == Ok(ash::ext::pci_bus_info::NAME));
+    fn read(instance: &ash::Instance, handle: vk::PhysicalDevice, has_pci: bool) -> Self {
         let mut all = Self { pci: has_pci.then(Default::default), ..Self::default() };
         let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut all.v1_1).push_next(&mut all.v1_2);
         if let Some(pci) = &mut all.pci {
             chain = chain.push_next(pci);
         }
-        // SAFETY: as above, and the chain holds only what the device has.
+        // SAFETY: the instance has listed the handle, and the chain holds only what the device has.
         unsafe { instance.get_physical_device_properties2(handle, &mut chain) };
         all.v1_0 = chain.properties;
         all.v1_2.p_next = ptr::null_mut();
         all.pci.iter_mut().for_each(|pci| pci.p_next = ptr::null_mut());
-        Ok(all)
+        all
     }
 }

@@ -35,10 +35,10 @@ impl Pipeline {
     pub fn new(
         Owner { physical, device }: Owner,
         words: &[u32],
+        interface: Interface,
         variation: &Variation,
         constants: &Constants,
     ) -> Result<Self> {
-        let interface = Interface::read(words, &variation.entry).map_err(Error::Setup)?;
         let (group, constants) = specialise(&interface, variation.group, constants.clone()).map_err(Error::Setup)?;
         if let Some(why) = unmet(&interface, group, physical) {
             return Err(Error::Unsupported(why));

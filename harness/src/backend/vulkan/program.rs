@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use ::spirv::Capability;
+
 use super::context::Owner;
 use super::glsl;
 use super::pipeline::Pipeline;
 use crate::device::{Declared, Error, Language, Program, Result, ShaderSettings, Source};
-use crate::language::shader::{Target, Unit};
+use crate::language::shader::{Interface, Target, Unit, capability_name};
 use crate::language::spirv;
 
 pub struct Shader {
@@ -69,7 +71,12 @@ impl Shader {
                 &unit.lower(entry, &target).map_err(not_lowered)?
             }
         };
-        let pipeline = Arc::new(Pipeline::new(self.owner, words, &variation, &self.settings.constants)?);
+        let interface = Interface::read(words, entry).map_err(Error::Setup)?;
+        // Only the lowering holds their shapes against the device's.
+        if !self.is_lowered_here() && interface.needs.contains(&capability_name(Capability::CooperativeMatrixKHR)) {
+            return Err(Error::Unsupported("proofmark runs cooperative matrices only from Vulkan C".into()));
+        }
+        let pipeline = Arc::new(Pipeline::new(self.owner, words, interface, &variation, &self.settings.constants)?);
         pipelines.insert(variation, pipeline.clone());
         Ok(pipeline)
     }

@@ -12,6 +12,8 @@ pub type Words = Vec<u32>;
 
 /// SPIR-V 1.3, which every device with Vulkan 1.1 takes.
 const VERSION: u32 = 0x0001_0300;
+/// SPIR-V 1.6, in which subgroups are full, as cooperative matrices need them to be.
+const VERSION_FOR_MATRICES: u32 = 0x0001_0600;
 /// The id of the instructions of GLSL.std.450.
 pub const EXTENDED: Id = 1;
 
@@ -42,6 +44,8 @@ pub struct Module {
     decorations: Words,
     /// Types, constants and variables.
     globals: Words,
+    /// Those among `globals`.
+    pub variables: Vec<Id>,
     known: HashMap<(Op, Words), Id>,
     pub functions: Words,
 }
@@ -54,6 +58,10 @@ impl Module {
 
     pub fn require(&mut self, capability: Capability) {
         self.capabilities.insert(capability);
+    }
+
+    pub fn has_matrices(&self) -> bool {
+        self.capabilities.contains(&Capability::CooperativeMatrixKHR)
     }
 
     pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
@@ -138,14 +146,18 @@ impl Module {
         let pointer = self.pointer(class, of);
         let id = self.id();
         write(&mut self.globals, Op::Variable, &[pointer, id, class as u32]);
+        self.variables.push(id);
         id
     }
 
     pub fn finish(mut self) -> Words {
-        let mut words = vec![spirv::MAGIC_NUMBER, VERSION, 0, self.id(), 0];
+        let version = if self.has_matrices() { VERSION_FOR_MATRICES } else { VERSION };
+        let model = if self.has_matrices() { MemoryModel::Vulkan } else { MemoryModel::GLSL450 };
+        let mut words = vec![spirv::MAGIC_NUMBER, version, 0, self.id(), 0];
         self.require(Capability::Shader);
         self.capabilities.iter().for_each(|capability| write(&mut words, Op::Capability, &[*capability as u32]));
         let extension = |capability: &Capability| match capability {
+            Capability::CooperativeMatrixKHR => Some("SPV_KHR_cooperative_matrix"),
             Capability::StorageBuffer8BitAccess => Some("SPV_KHR_8bit_storage"),
             Capability::SignedZeroInfNanPreserve | Capability::RoundingModeRTE | Capability::DenormPreserve => {
                 Some("SPV_KHR_float_controls")
@@ -156,7 +168,7 @@ impl Module {
             write(&mut words, Op::Extension, &text(name));
         }
         write(&mut words, Op::ExtInstImport, &[vec![EXTENDED], text("GLSL.std.450")].concat());
-        write(&mut words, Op::MemoryModel, &[AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);
+        write(&mut words, Op::MemoryModel, &[AddressingModel::Logical as u32, model as u32]);
         [words, self.entry, self.decorations, self.globals, self.functions].concat()
     }
 }

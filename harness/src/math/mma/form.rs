@@ -5,7 +5,7 @@ use std::fmt;
 use regex_lite::Regex;
 use serde::Deserialize;
 
-use crate::tensor::ElementType::{self, Bf16, E4m3, E5m2, F16, F32, F64, I8, I32, U8};
+use crate::tensor::ElementType::{self, Bf16, E4m3, E5m2, F16, F32, F64, I8, I32, U8, U32};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Instruction {
@@ -13,6 +13,25 @@ pub enum Instruction {
     Warp,
     /// `wgmma`: four warps, with B in shared memory.
     Warpgroup,
+    /// SPIR-V's cooperative matrices: one subgroup, of any size.
+    Cooperative,
+}
+
+impl Instruction {
+    const ALL: [Self; 3] = [Self::Warp, Self::Warpgroup, Self::Cooperative];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Warp => "mma",
+            Self::Warpgroup => "wgmma",
+            Self::Cooperative => "coop",
+        }
+    }
+
+    /// What makes the [`super::Promise`].
+    pub fn specification(self) -> &'static str {
+        if self == Self::Cooperative { "Vulkan" } else { "PTX" }
+    }
 }
 
 /// The type of A or B, by the type that it is stored in. An f32 is read as tf32.
@@ -20,7 +39,7 @@ pub enum Instruction {
 pub struct Operand(pub ElementType);
 
 /// PTX's name for each type.
-const NAMES: [(&str, ElementType); 10] = [
+const NAMES: [(&str, ElementType); 11] = [
     ("f16", F16),
     ("bf16", Bf16),
     ("f32", F32),
@@ -31,6 +50,7 @@ const NAMES: [(&str, ElementType); 10] = [
     ("s8", I8),
     ("u8", U8),
     ("s32", I32),
+    ("u32", U32),
 ];
 
 impl Operand {
@@ -91,6 +111,21 @@ const FAMILIES: [Family; 6] = [
 ];
 
 impl Form {
+    pub fn exists(&self) -> bool {
+        self.first_architecture().is_some() || self.is_known_cooperative()
+    }
+
+    /// Each device lists its own forms. Sides are powers of two, so that dense rows are aligned as Vulkan asks.
+    fn is_known_cooperative(&self) -> bool {
+        let has_types = match (self.a.0, self.b.0, self.sum) {
+            (F16, F16, F16 | F32) => !self.saturates,
+            (I8 | U8, I8 | U8, I32 | U32) => true,
+            _ => false,
+        };
+        let has_shape = [self.m, self.n, self.k].iter().all(|side| side.is_power_of_two() && (4..=128).contains(side));
+        self.instruction == Instruction::Cooperative && has_types && has_shape
+    }
+
     /// The first architecture that has the form, such as 80 for `sm_80`. `None` if PTX has no such form.
     pub fn first_architecture(&self) -> Option<usize> {
         let has_types = |family: &&Family| {
@@ -109,6 +144,7 @@ impl Form {
                 let has_n = (8..=256).contains(&self.n) && self.n.is_multiple_of(step);
                 (self.m == 64 && has_n && family.warpgroup_k == Some(self.k)).then_some(90)
             }
+            Instruction::Cooperative => None,
         }
     }
 
@@ -117,11 +153,11 @@ impl Form {
     }
 
     fn parse(name: &str) -> Option<Self> {
-        let pattern = r"^(mma|wgmma)_m(\d+)n(\d+)k(\d+)_([a-z0-9]+)(?:_([a-z0-9]+))??_([fs]\d+)(_sat)?$";
+        let pattern = r"^([a-z]+)_m(\d+)n(\d+)k(\d+)_([a-z0-9]+)(?:_([a-z0-9]+))??_([fsu]\d+)(_sat)?$";
         let parts = Regex::new(pattern).expect("the pattern is valid").captures(name)?;
         let element = |part: usize| NAMES.iter().find(|(name, _)| *name == &parts[part]).map(|(_, element)| *element);
         let form = Self {
-            instruction: if &parts[1] == "mma" { Instruction::Warp } else { Instruction::Warpgroup },
+            instruction: Instruction::ALL.into_iter().find(|instruction| instruction.name() == &parts[1])?,
             m: parts[2].parse().ok()?,
             n: parts[3].parse().ok()?,
             k: parts[4].parse().ok()?,
@@ -139,10 +175,12 @@ impl TryFrom<String> for Form {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let form = Self::parse(&name).filter(|form| form.first_architecture().is_some());
-        form.ok_or_else(|| {
-            format!("there is no form `{name}`; write one such as mma_m16n8k16_f16_f32 or wgmma_m64n8k32_e4m3_e5m2_f32")
-        })
+        let examples = match name.starts_with(Instruction::Cooperative.name()) {
+            true => "coop_m16n16k16_f16_f32 or coop_m16n16k32_u8_u32",
+            false => "mma_m16n8k16_f16_f32 or wgmma_m64n8k32_e4m3_e5m2_f32",
+        };
+        let form = Self::parse(&name).filter(Self::exists);
+        form.ok_or_else(|| format!("there is no form `{name}`; write one such as {examples}"))
     }
 }
 
@@ -150,8 +188,7 @@ impl TryFrom<String> for Form {
 impl fmt::Display for Form {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { m, n, k, a, b, .. } = *self;
-        let instruction = if self.instruction == Instruction::Warp { "mma" } else { "wgmma" };
-        write!(f, "{instruction}_m{m}n{n}k{k}_{}", a.name())?;
+        write!(f, "{}_m{m}n{n}k{k}_{}", self.instruction.name(), a.name())?;
         if a != b {
             write!(f, "_{}", b.name())?;
         }

@@ -1,4 +1,4 @@
-//! NVIDIA's matrix instructions: their forms, what PTX promises of their results, and a model that gives every bit.
+//! Matrix instructions: their forms, what is promised of their results, and a model that gives every bit of NVIDIA's.
 
 mod form;
 mod generation;

@@ -1,7 +1,10 @@
-//! What PTX promises of one element of D, on any card.
+//! What is promised of one element of D, on any card.
 //!
-//! It promises exact products, and sums in at least a stated precision. It leaves open their order, their rounding
+//! PTX promises exact products, and sums in at least a stated precision. It leaves open their order, their rounding
 //! and what becomes of denormals (PTX ISA, `mma` and `wgmma.mma_async`, "Precision and rounding").
+//!
+//! Cooperative matrices of integers are exact (SPV_KHR_cooperative_matrix). Of floats, Vulkan leaves open the
+//! precision too, so no bound on the error follows.
 
 use std::fmt;
 
@@ -9,19 +12,51 @@ use super::{Form, Instruction, Operand};
 use crate::math::gamma;
 use crate::tensor::{ElementType, FloatFormat, exponent, power_of_two};
 
+/// Whole numbers up to this are exact in 8 bits of precision, which is less than any type of a cooperative form has.
+const SMALL: f64 = 256.0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Promise {
     /// A value between these, both included. They are equal where every order of adding is exact.
     Between(f64, f64),
     /// An operand is infinite or NaN.
     NotFinite,
-    /// A partial sum may overflow.
+    /// A partial sum may overflow, or is rounded to a precision that is left open.
     Nothing,
 }
 
 impl Promise {
     /// For a row of A, a column of B and an element of C, all as bits.
     pub fn of(form: &Form, a: &[u64], b: &[u64], c: u64) -> Self {
+        match form.instruction {
+            Instruction::Warp | Instruction::Warpgroup => Self::of_ptx(form, a, b, c),
+            Instruction::Cooperative => Self::of_cooperative(form, a, b, c),
+        }
+    }
+
+    fn of_cooperative(form: &Form, a: &[u64], b: &[u64], c: u64) -> Self {
+        let c = form.sum.to_f64(c);
+        let pairs = || a.iter().zip(b).map(|(a, b)| [form.a.0.to_f64(*a), form.b.0.to_f64(*b)]);
+        let products = || pairs().map(|[a, b]| a * b);
+        let exact = products().sum::<f64>() + c;
+        let result = if form.sum.is_float() {
+            let values = || pairs().flatten().chain([c]);
+            let magnitude = products().chain([c]).map(f64::abs).sum::<f64>();
+            let are_small = magnitude <= SMALL && values().all(|value| value.abs() <= SMALL);
+            (are_small && values().all(|value| value.fract() == 0.0)).then_some(exact)
+        } else if form.saturates {
+            // Only the addition of C is clamped. Overflow before it is undefined.
+            let fall: f64 = products().filter(|product| *product < 0.0).sum();
+            let extremes = [fall, exact - c - fall];
+            let fit = extremes.iter().all(|sum| form.sum.integer_range().contains(&(*sum as i128)));
+            fit.then(|| form.sum.to_f64(form.sum.saturate(exact as i128)))
+        } else {
+            Some(form.sum.to_f64(form.sum.wrap(exact as i128)))
+        };
+        result.map_or(Self::Nothing, |result| Self::Between(result, result))
+    }
+
+    fn of_ptx(form: &Form, a: &[u64], b: &[u64], c: u64) -> Self {
         let c = form.sum.to_f64(c);
         let pairs = || a.iter().zip(b).map(|(a, b)| [form.a.0.to_f64(*a), form.b.0.to_f64(*b)]);
         let terms = || pairs().map(|[a, b]| a * b).chain([c]);

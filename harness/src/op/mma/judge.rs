@@ -1,4 +1,4 @@
-//! Judges the elements of D: by the model on a card that is known to follow it, and else by what PTX promises
+//! Judges the elements of D: by the model on a card that is known to follow it, and else by what is promised
 //! and by whether the card's units agree.
 
 use rayon::prelude::*;
@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::data::Tiles;
 use crate::attempt::{Allowed, Attempt, Fault, Kind, Mismatch, Mismatches, accepted, flipped_bits};
 use crate::language::mma::{self, WARP};
-use crate::math::mma::{Form, Generation, Operand, Promise, Rule};
+use crate::math::mma::{Form, Generation, Instruction, Operand, Promise, Rule};
 use crate::results::{Unit, UnitKind};
 use crate::tensor::{Tensor, coordinates};
 
@@ -53,8 +53,12 @@ impl<'a> Judge<'a> {
                 (modelled, format!("bit for bit, by the model of {}", generation.name))
             }
             (generation, _) => {
-                attempt.note(unconfirmed(generation, nearest.map(|(_, modelled)| departures(modelled)), distinct));
-                (&agreed, "as PTX promises, and as most units have it".into())
+                let note = match self.form.instruction {
+                    Instruction::Cooperative => self.unpromised(),
+                    _ => Some(unconfirmed(generation, nearest.map(|(_, modelled)| departures(modelled)), distinct)),
+                };
+                note.into_iter().for_each(|note| attempt.note(note));
+                (&agreed, format!("as {} promises, and as most units have it", self.form.instruction.specification()))
             }
         };
         let is_allowed =
@@ -77,22 +81,36 @@ impl<'a> Judge<'a> {
         found.verdict(Kind::WrongValues, "d")
     }
 
+    /// Says how many results may be anything that the units agree on, if some may.
+    fn unpromised(&self) -> Option<String> {
+        let total = self.tiles.c.len();
+        let open = (0..total).into_par_iter().filter(|index| self.promise(*index) == Promise::Nothing).count();
+        let specification = self.form.instruction.specification();
+        (open > 0).then(|| {
+            format!("{specification} promises nothing of {open} of {total} results, so their copies need only agree")
+        })
+    }
+
     fn tells_rules_apart(&self) -> bool {
         self.modelled.windows(2).all(|pair| pair[0].1 != pair[1].1)
     }
 
     fn describe(&self, at: usize, expected: u64, actual: u64, units: &[u32]) -> Mismatch {
-        let Form { m, n, sum, .. } = *self.form;
+        let Form { instruction, m, n, sum, .. } = *self.form;
         let index = at % self.tiles.c.len();
-        let warp = at / (m * n) / self.turns * (mma::team(self.form) / WARP) + at / n % m / 16;
-        let unit = Unit(units[warp]).name(UnitKind::TensorCore);
+        let warp = at / (m * n) / self.turns * (mma::team(self.form) / WARP) + mma::warp_of_row(self.form, at / n % m);
+        let kind = if instruction == Instruction::Cooperative { UnitKind::Group } else { UnitKind::TensorCore };
+        let unit = Unit(units[warp]).name(kind);
+        let specification = instruction.specification();
         let place = format!("{} on {unit}", coordinates(&self.tiles.c.shape, index));
         let mismatch = Mismatch::new(at, place, sum, expected, actual);
         let promise = self.promise(index);
         match (expected ^ actual, promise.is_kept_by(sum.to_f64(actual))) {
             (0, _) => Mismatch { expected: promise.to_string(), ..mismatch },
-            (flipped, true) => mismatch.with_remarks([flipped_bits(flipped), "PTX allows it".into()]),
-            (flipped, false) => mismatch.with_remarks([flipped_bits(flipped), format!("PTX promises {promise}")]),
+            (flipped, true) => mismatch.with_remarks([flipped_bits(flipped), format!("{specification} allows it")]),
+            (flipped, false) => {
+                mismatch.with_remarks([flipped_bits(flipped), format!("{specification} promises {promise}")])
+            }
         }
     }
 

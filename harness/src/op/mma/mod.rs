@@ -13,12 +13,13 @@ use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault, Guarded, Location, Output};
 use crate::device::{Api, Argument, Device, DeviceInfo, Launch, Needs};
 use crate::keys::{Files, Mistakes};
-use crate::language::mma::{self, Registers, UNIT, WARP};
-use crate::math::mma::Form;
+use crate::language::mma::{self, Registers, WARP};
+use crate::math::mma::{Form, Instruction};
 
-const KERNEL: &str = include_str!("../../../../kernels/mma/tiles.cu");
 /// The threads of a block, which give each of an SM's tensor cores one warp.
 const BLOCK: usize = 128;
+/// The blocks of a device that does not tell how many SMs it has.
+const USUAL_BLOCKS: usize = 256;
 /// The results in a test's tiles, unless the case says how many tiles there are.
 const USUAL_RESULTS: usize = 1 << 15;
 const MOST_RESULTS: usize = 1 << 24;
@@ -26,7 +27,8 @@ const MOST_RESULTS: usize = 1 << 24;
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub struct Keys {
-    /// The instruction, its shape and its types, such as `mma_m16n8k16_f16_f32` or `wgmma_m64n8k32_e4m3_e5m2_f32`.
+    /// The instruction, its shape and its types, such as `mma_m16n8k16_f16_f32`, `wgmma_m64n8k32_e4m3_e5m2_f32` or
+    /// `coop_m16n16k16_f16_f32`.
     #[cfg_attr(feature = "cli", schemars(with = "String"))]
     form: Form,
     /// `ordinary` by default.
@@ -50,7 +52,11 @@ impl OperationKeys for Keys {
             mistakes.add("tiles", format!("this form takes 1 to {most} tiles"));
         }
         if !self.registers.suit(self.form.instruction) {
-            mistakes.add("registers", "wgmma takes `in_place` or `with_a`, and mma takes all but `with_a`");
+            let choices = match self.form.instruction {
+                Instruction::Cooperative => "the driver chooses the registers of a cooperative matrix",
+                _ => "wgmma takes `in_place` or `with_a`, and mma takes all but `with_a`",
+            };
+            mistakes.add("registers", choices);
         }
         if !self.data.suits(&self.form) {
             mistakes.add("data", "integers have no such values");
@@ -78,13 +84,14 @@ impl Operation for Keys {
         let form = &self.form;
         let memory = device.memory()?;
         let compute = device.compute()?;
-        let program = compute.build(&mma::source(form, self.registers, &format!("{UNIT}{KERNEL}")))?;
+        let program = compute.build(&mma::tiles_source(form, self.registers))?;
         let mut tiles = Tiles::new(form, self.data, self.tiles(), self.seed.wrapping_add(attempt.seed));
         if self.registers == Registers::OneForAll {
             tiles.level_c();
         }
         // Every SM takes part, and every tile is computed at least three times, so that a faulty unit is outvoted.
-        let threads = attempt.device.limits.compute_units.max(1) * BLOCK;
+        let sms = attempt.device.limits.compute_units;
+        let threads = BLOCK * if sms == 0 { USUAL_BLOCKS } else { sms };
         let teams = threads / mma::team(form);
         let turns = (3 * tiles.count).div_ceil(teams).max(2);
         let shape = [teams * turns, form.m, form.n];

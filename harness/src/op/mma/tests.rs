@@ -5,7 +5,7 @@ use super::judge::{Judge, model};
 use crate::attempt::{Attempt, Fault, Settings};
 use crate::backend::CUDA;
 use crate::device::DeviceInfo;
-use crate::math::mma::{Form, Generation};
+use crate::math::mma::{Form, Generation, Rule};
 use crate::results::Evidence;
 use crate::tensor::Tensor;
 
@@ -91,4 +91,40 @@ fn either_compilers_rule_for_fp8_passes_and_is_named() {
         let (outcome, evidence) = judged("mma_m16n8k32_e5m2_f32", Data::Wide, [HOPPER; 2], rule, |_, bits| bits);
         assert!(outcome.is_ok() && evidence.path.unwrap().ends_with(words));
     }
+}
+
+/// Judges cooperative matrices whose results are the exact ones, rounded once and then changed.
+fn judged_cooperative(form: &str, data: Data, change: impl Fn(usize, u64) -> u64) -> (Result<(), Fault>, Evidence) {
+    let form = &Form::try_from(format!("coop_m32n4k8_{form}")).unwrap();
+    let tiles = Tiles::new(form, data, TILES, 0);
+    let rule = if form.sum.is_float() { Rule::Fused } else { Rule::Integers { saturates: form.saturates } };
+    let results = model(rule, form, &tiles);
+    let d = Tensor::from_fn(form.sum, &[COPIES * results.len()], |at| change(at, results[at % results.len()]));
+    let device = DeviceInfo::default();
+    let settings = Settings::default();
+    let mut attempt = Attempt::new(&CUDA.api, &device, &settings, "", "");
+    let judge = Judge::new(form, &tiles, COPIES * TILES, 1, &attempt);
+    (judge.judge(&mut attempt, &d.bytes, &Vec::from_iter(0..100)), attempt.evidence)
+}
+
+#[test]
+fn cooperative_whole_numbers_must_be_exact() {
+    let integers = ["s8_s32", "u8_u32", "s8_u8_s32_sat", "u8_u32_sat"].map(|form| (form, Data::Huge));
+    for (form, data) in integers.into_iter().chain([("f16_f16", Data::Integers), ("f16_f32", Data::Integers)]) {
+        let (outcome, evidence) = judged_cooperative(form, data, |_, bits| bits);
+        assert!(outcome.is_ok() && evidence.notes.is_empty(), "{form}");
+        let parts = ["1536 of 1536", "as Vulkan promises", "expected exactly"];
+        assert_fails(judged_cooperative(form, data, |_, bits| bits ^ 1), &parts);
+    }
+}
+
+#[test]
+fn other_cooperative_floats_need_only_agree() {
+    let [(fine, before), (coarse, after)] =
+        [0, 0xffff].map(|lost| judged_cooperative("f16_f32", Data::Ordinary, |_, bits| bits & !lost));
+    assert!(fine.is_ok() && coarse.is_ok());
+    assert!(after.notes[0].contains("promises nothing of 512 of 512"));
+    assert_ne!(before.digests, after.digests, "the gate sees the change");
+    let one_flip = |at, bits| bits ^ u64::from(at == 7 * 128 + 127);
+    assert_fails(judged_cooperative("f16_f32", Data::Ordinary, one_flip), &["[3, 31, 3] on group 1", "1 of 3 teams"]);
 }

@@ -65,6 +65,7 @@ impl Lowering<'_> {
                 self.module.require(Capability::GroupNonUniform);
                 let input = match what {
                     "sub_group_id" => BuiltIn::SubgroupId,
+                    "num_sub_groups" => BuiltIn::NumSubgroups,
                     "sub_group_local_id" => BuiltIn::SubgroupLocalInvocationId,
                     "max_sub_group_size" => BuiltIn::SubgroupSize,
                     _ => return Err(no_such(name)),
@@ -73,6 +74,7 @@ impl Lowering<'_> {
             }
             (Some(("atomic" | "atom", what)), [_, _, ..]) => self.atomic(name, what, values)?,
             _ => match name.strip_prefix("sub_group_") {
+                Some("multiply_add") => self.multiply_add(name, arguments, values)?,
                 Some(what) => self.of_subgroup(name, what, values)?,
                 None => return Ok(None),
             },
@@ -119,6 +121,7 @@ impl Lowering<'_> {
     }
 
     fn barrier(&mut self, fences: i128) -> Value {
+        self.has_meetings = true;
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         if fences & GLOBAL_FENCE != 0 {
             semantics |= MemorySemantics::UNIFORM_MEMORY;
@@ -132,6 +135,7 @@ impl Lowering<'_> {
 
     /// As in OpenCL C 1.2, an atomic orders no other access.
     fn atomic(&mut self, name: &str, what: &str, values: &[Value]) -> Result<Value> {
+        self.has_meetings = true;
         let place = pointee(&values[0])?;
         let scope = match place.root {
             Root::Buffer(_) => Some(Scope::Device),

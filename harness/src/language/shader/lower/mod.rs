@@ -8,6 +8,7 @@ mod builtin;
 mod expression;
 mod function;
 mod group;
+mod matrix;
 mod place;
 mod statement;
 
@@ -78,6 +79,8 @@ struct Lowering<'a> {
     values: u32,
     /// A barrier orders accesses to buffers.
     shares_buffers: bool,
+    /// There is a barrier or an atomic.
+    has_meetings: bool,
 }
 
 pub fn kernel(unit: &Unit, entry: &str, target: &Target) -> Result<Words> {
@@ -95,8 +98,13 @@ pub fn kernel(unit: &Unit, entry: &str, target: &Target) -> Result<Words> {
         pushed: 0,
         values: 0,
         shares_buffers: false,
+        has_meetings: false,
     };
     let id = lowering.entry_point(function).map_err(|why| format!("line {}: {why}", lowering.line))?;
+    // Those are written for the older memory model.
+    if lowering.has_meetings && lowering.module.has_matrices() {
+        return Err("a kernel with `sub_group_multiply_add` can have no barrier and no atomic".into());
+    }
     Ok(lowering.finish(entry, id))
 }
 
@@ -150,8 +158,12 @@ impl Lowering<'_> {
     fn finish(mut self, entry: &str, id: Id) -> Words {
         self.decorate_views();
         let Self { mut module, target, inputs, .. } = self;
-        let inputs = inputs.iter().map(|(_, variable)| *variable).collect();
-        let operands = [vec![ExecutionModel::GLCompute as u32, id], text(entry), inputs].concat();
+        // From SPIR-V 1.4 on, an entry point lists more than its inputs.
+        let listed = match module.has_matrices() {
+            true => module.variables.clone(),
+            false => inputs.iter().map(|(_, variable)| *variable).collect(),
+        };
+        let operands = [vec![ExecutionModel::GLCompute as u32, id], text(entry), listed].concat();
         write(&mut module.entry, Op::EntryPoint, &operands);
         let [x, y, z] = target.group;
         write(&mut module.entry, Op::ExecutionMode, &[id, ExecutionMode::LocalSize as u32, x, y, z]);
