@@ -28,7 +28,12 @@ pub struct ShaderSettings {
     /// The bytes of specialisation constants, by their ids.
     pub constants: BTreeMap<u32, Vec<u8>>,
     /// The set and the binding of each buffer of a launch. If there are none, the buffers bind in order, in set 0.
+    /// Buffers that share a binding are the elements of an array.
     pub bindings: Vec<[u32; 2]>,
+    /// For a binding that is dynamic: how much of each buffer's offset is given only when the set is bound.
+    pub dynamic_offsets: BTreeMap<[u32; 2], Vec<u32>>,
+    /// For a binding of texel buffers: their format, such as `R32_UINT`.
+    pub texel_formats: BTreeMap<[u32; 2], String>,
     /// The minor version of SPIR-V that GLSL is compiled to, if not the usual one.
     pub spirv_minor: Option<u8>,
     /// A launch's `global` counts groups, whose size only the module knows.
