@@ -12,6 +12,8 @@ pub const BYTES_PER_WORKER: u64 = 2 << 30;
 /// Drivers create contexts one at a time, and stall the other workers meanwhile. So workers join
 /// this far apart, and only if their share of the remaining work would take longer than this.
 const JOIN_INTERVAL: Duration = Duration::from_millis(500);
+/// The same where workers mostly wait for a compiler's process, and have no card to stall.
+const SHORT_JOIN_INTERVAL: Duration = Duration::from_millis(20);
 /// An idle worker takes half of another's case only if the rest of that case would take longer
 /// than this, since it must compile the case's programs again.
 const WORTH_SHARING: Duration = Duration::from_secs(3);
@@ -21,6 +23,8 @@ pub struct Work<'a, T> {
     /// Devices with the same key share their memory. `None` is the processor.
     pub hardware: Option<&'a str>,
     pub memory_bytes: u64,
+    /// Most of the tests start a compiler that is a program of its own.
+    pub starts_compilers: bool,
     pub cases: VecDeque<VecDeque<T>>,
 }
 
@@ -34,6 +38,7 @@ pub struct Schedule<T> {
 
 struct Queue<T> {
     cases: VecDeque<VecDeque<T>>,
+    join_interval: Duration,
     total: usize,
     /// The tests that no worker has started.
     left: usize,
@@ -62,14 +67,16 @@ impl<T> Batch<T> {
 impl<T> Schedule<T> {
     pub fn new(devices: Vec<Work<T>>, cores: usize, asked: Option<usize>) -> Self {
         let keys: Vec<_> = devices.iter().map(|work| work.hardware).collect();
-        let queue = |Work { hardware, memory_bytes, cases }: Work<T>| {
+        let queue = |Work { hardware, memory_bytes, starts_compilers, cases }: Work<T>| {
             // A card that shows under two APIs is split between them for the whole run, since an
             // idle worker keeps its context.
             let sharers = keys.iter().filter(|key| **key == hardware).count();
             let room = hardware.map_or(MAX_WORKERS, |_| (memory_bytes / BYTES_PER_WORKER) as usize / sharers);
             let workers = asked.unwrap_or(cores.min(room.clamp(1, MAX_WORKERS)));
             let total = cases.iter().map(VecDeque::len).sum();
-            Queue { cases, total, left: total, batches: (0..workers).map(|_| None).collect() }
+            let join_interval =
+                if starts_compilers && hardware.is_none() { SHORT_JOIN_INTERVAL } else { JOIN_INTERVAL };
+            Queue { cases, join_interval, total, left: total, batches: (0..workers).map(|_| None).collect() }
         };
         Self { queues: devices.into_iter().map(queue).collect(), cores, asked }
     }
@@ -109,10 +116,10 @@ impl<T> Schedule<T> {
         // As devices finish, the others get their cores.
         let unfinished = self.queues.iter().filter(|queue| queue.left > 0).count();
         let has_core = worker < self.asked.unwrap_or(self.cores.div_ceil(unfinished.max(1)));
-        let Queue { total, left, .. } = self.queues[device];
+        let Queue { total, left, join_interval, .. } = self.queues[device];
         let time_left = now.mul_f64(left as f64 / (total - left).max(1) as f64);
-        let is_worthwhile = time_left / (worker as u32 + 1) > JOIN_INTERVAL;
-        worker == 0 || (has_core && now >= JOIN_INTERVAL * worker as u32 && is_worthwhile)
+        let is_worthwhile = time_left / (worker as u32 + 1) > join_interval;
+        worker == 0 || (has_core && now >= join_interval * worker as u32 && is_worthwhile)
     }
 }
 
@@ -130,7 +137,7 @@ mod tests {
     /// Test 2 of case 1 is 102.
     fn work(hardware: Option<&str>, gibibytes: u64, cases: u32, variants: u32) -> Work<'_, u32> {
         let cases = (0..cases).map(|case| (100 * case..100 * case + variants).collect()).collect();
-        Work { hardware, memory_bytes: gibibytes << 30, cases }
+        Work { hardware, memory_bytes: gibibytes << 30, starts_compilers: false, cases }
     }
 
     /// Each step is a device, a worker, the time in milliseconds, and the test that it must get.
@@ -157,6 +164,14 @@ mod tests {
     fn workers_join_at_intervals_and_take_whole_cases() {
         let steps = [(0, 0, 0, Some(0)), (0, 1, 499, None), (0, 1, 500, Some(100)), (0, 0, 501, Some(1))];
         play(vec![work(None, 0, 9, 9)], 2, &steps);
+    }
+
+    #[test]
+    fn workers_that_start_compilers_join_sooner_but_not_on_a_card() {
+        for (hardware, test) in [(None, Some(100)), (Some("a"), None)] {
+            let work = Work { starts_compilers: true, ..work(hardware, 8, 9, 1) };
+            play(vec![work], 2, &[(0, 0, 0, Some(0)), (0, 1, 20, test)]);
+        }
     }
 
     #[test]

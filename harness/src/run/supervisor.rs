@@ -13,6 +13,7 @@ use indexmap::IndexMap;
 use super::plan::Job;
 use super::schedule::{Schedule, Work};
 use super::{Executor, Purpose, interrupt};
+use crate::device::Language;
 use crate::results::journal::Event;
 use crate::results::{Standing, Test};
 
@@ -63,7 +64,14 @@ pub fn supervise(executor: &Executor, jobs: &[Job], observer: Observer) {
 fn work(jobs: Vec<&Job>) -> Work<'_, &Job> {
     let device = &jobs[0].device;
     let cases = jobs.chunk_by(|a, b| a.case.file.name == b.case.file.name).map(|case| case.to_vec().into());
-    Work { hardware: device.hardware(), memory_bytes: device.info.limits.memory_bytes, cases: cases.collect() }
+    let needs_glsl = |job: &&&Job| job.needs.capabilities.iter().any(|name| name == Language::Glsl.capability());
+    let starts_compilers = 2 * jobs.iter().filter(needs_glsl).count() > jobs.len();
+    Work {
+        hardware: device.hardware(),
+        memory_bytes: device.info.limits.memory_bytes,
+        starts_compilers,
+        cases: cases.collect(),
+    }
 }
 
 struct Supervisor<'a> {
