@@ -12,6 +12,10 @@ const MODULE: &str = "shader.spv";
 /// The newest minor version of SPIR-V that every device with Vulkan 1.2 takes.
 const USUAL_SPIRV: u8 = 5;
 
+/// A compiler spends most of its short life on a table of built-in functions, and a third of that time on the faults
+/// of small pages. This makes glibc use large ones. A user's own setting stays.
+const ALLOCATOR: (&str, &str) = ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432");
+
 struct Compiler {
     program: &'static str,
     /// The arguments that choose a minor version of Vulkan, and one of SPIR-V.
@@ -33,6 +37,7 @@ const COMPILERS: [Compiler; 2] = [
 fn run(prepare: impl Fn(&Compiler, &mut Command)) -> Result<(&'static str, Output)> {
     for compiler in &COMPILERS {
         let mut command = Command::new(compiler.program);
+        command.envs(std::env::var_os(ALLOCATOR.0).is_none().then_some(ALLOCATOR));
         prepare(compiler, command.stdin(Stdio::null()));
         match command.output() {
             Ok(output) => return Ok((compiler.program, output)),
