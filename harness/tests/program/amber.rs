@@ -8,7 +8,8 @@ use crate::vulkan::{VULKAN, use_driver};
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
         Needs::Nothing => mistakes_have_their_line;
-        VULKAN => each_expectation_is_judged_where_it_stands, what_is_not_supported_is_named;
+        VULKAN => each_expectation_is_judged_where_it_stands, what_is_not_supported_is_named,
+            arrays_offsets_and_texels_reach_their_buffers;
     ]
 }
 
@@ -67,12 +68,55 @@ fn each_expectation_is_judged_where_it_stands(sandbox: &mut Sandbox) {
     run(sandbox, "RUN p 2 1 1\nEXPECT", "RUN p 3 1 1\nEXPECT", Status::Fail, "");
 }
 
+const BINDINGS: &str = "#!amber
+SHADER compute s GLSL
+#version 450
+layout(binding = 0) buffer O { int o[]; } parts[2];
+layout(binding = 1) uniform U { int first; };
+layout(binding = 2) uniform samplerBuffer colours;
+layout(binding = 3, r32i) uniform iimageBuffer cells;
+void main() {
+  parts[0].o[0] = parts[0].o.length();
+  parts[1].o[1] = parts[1].o.length();
+  imageStore(cells, 1, ivec4(first + int(texelFetch(colours, 1).y)));
+}
+END
+BUFFER o DATA_TYPE int32 SIZE 200 FILL 0
+BUFFER series DATA_TYPE int32 SIZE 68 SERIES_FROM 0 INC_BY 1
+BUFFER colours DATA_TYPE R8G8B8A8_UNORM DATA 0 0 0 0 0 255 0 0 END
+BUFFER cells DATA_TYPE R32_SINT SIZE 2 FILL 0
+PIPELINE compute p
+  ATTACH s
+  BIND BUFFER series AS uniform_dynamic DESCRIPTOR_SET 0 BINDING 1 OFFSET 256
+  BIND BUFFER_ARRAY o o AS storage_dynamic DESCRIPTOR_SET 0 BINDING 0 OFFSET 0 512 DESCRIPTOR_OFFSET 256 256 DESCRIPTOR_RANGE 12 -1
+  BIND BUFFER colours AS uniform_texel_buffer DESCRIPTOR_SET 0 BINDING 2
+  BIND BUFFER cells AS storage_texel_buffer DESCRIPTOR_SET 0 BINDING 3
+END
+RUN p 1 1 1
+EXPECT o IDX 256 EQ 3
+EXPECT o IDX 772 EQ 8
+EXPECT cells IDX 0 EQ 0 65
+";
+
+fn arrays_offsets_and_texels_reach_their_buffers(sandbox: &mut Sandbox) {
+    use_driver(sandbox, "lavapipe-26");
+    for (old, new, status, words) in [
+        ("RUN", "RUN", Status::Pass, ""),
+        ("BINDING 1 OFFSET 256", "BINDING 1 OFFSET 0", Status::Fail, "expected 65"),
+        ("parts[2]", "parts[3]", Status::Error, "no buffer for element 2 of binding 0"),
+        ("storage_texel_buffer", "storage", Status::Error, "binding 3 of set 0 is a texel buffer"),
+    ] {
+        sandbox.write("script.amber", BINDINGS.replace(old, new));
+        sandbox.run(&["--suite", "script.amber", "--no-rerun"]).expect("script::default::vulkan-", status, words);
+    }
+}
+
 fn what_is_not_supported_is_named(sandbox: &mut Sandbox) {
     use_driver(sandbox, "swiftshader");
     for (old, new, words) in [
         ("SHADER compute", "SHADER vertex", "SHADER vertex"),
         ("BUFFER step DATA_TYPE", "IMAGE step DATA_TYPE", "IMAGE"),
-        ("BINDING 4", "BINDING 4 DESCRIPTOR_OFFSET 256", "DESCRIPTOR_OFFSET in BIND"),
+        ("BINDING 4", "BINDING 4 DESCRIPTOR_OFFSET 16", "no multiple of 256"),
         ("IDX 32 EQ", "IDX 32 NE", "NE in EXPECT"),
         (
             "DEVICE_EXTENSION VK_KHR_storage_buffer_storage_class",
@@ -92,6 +136,8 @@ fn mistakes_have_their_line(sandbox: &mut Sandbox) {
         ("EQ_BUFFER last", "EQ_BUFFER lost", 37, "there is no buffer `lost`; did you mean `last`"),
         ("EQ_BUFFER last", "EQ_BUFFER step", 37, "differ in size"),
         ("IDX 32", "IDX 36", 31, "no multiple of the type's 16 bytes"),
+        ("BINDING 4", "BINDING 4 DESCRIPTOR_OFFSET 256", 26, "must lie within the buffer"),
+        ("BINDING 4", "BINDING 4 DESCRIPTOR_RANGE 65", 26, "must lie within the buffer"),
         ("IDX 32", "IDX 48", 31, "past the end"),
         ("0x11", "1.5", 21, "needs a whole number"),
         ("BUFFER last DATA", "BUFFER step DATA", 19, "this name is taken"),

@@ -2,12 +2,13 @@
 
 use ash::vk;
 
+use super::bindings::Binding;
 use super::buffer::Span;
 use super::context::Owner;
-use super::pipeline::{Pipeline, descriptor_type};
+use super::pipeline::Pipeline;
 use super::status::Checked;
-use crate::device::{Argument, Buffer, Error, Result, own};
-use crate::language::shader::{Member, Resource};
+use crate::device::{Argument, Buffer, Error, Result, ShaderSettings, own};
+use crate::language::shader::Member;
 use crate::text::count;
 
 /// The buffers, and the values.
@@ -58,52 +59,83 @@ pub fn push_constants(members: &[Member], values: &[&[u8]], limit: u32) -> Resul
 
 /// The descriptors of one launch.
 pub struct Descriptors {
-    device: &'static ash::Device,
+    owner: Owner,
     pool: vk::DescriptorPool,
+    texel_views: Vec<vk::BufferView>,
     pub sets: Vec<vk::DescriptorSet>,
+    pub dynamic_offsets: Vec<u32>,
 }
 
 impl Descriptors {
-    /// `places` is [`crate::device::ShaderSettings::bindings`]. A buffer that the shader does not name is left out.
-    pub fn bind(owner: Owner, pipeline: &Pipeline, buffers: &[&Span], places: &[[u32; 2]]) -> Result<Self> {
-        let descriptors = Self::allocate(owner.device, pipeline)?;
-        let limits = owner.physical.limits();
-        for (&[set, binding], &resource) in &pipeline.interface.resources {
-            let in_order = (places.is_empty() && set == 0).then_some(binding as usize);
-            let number = places.iter().position(|place| *place == [set, binding]).or(in_order);
-            let missing = || Error::Setup(format!("the shader is given no buffer for binding {binding} of set {set}"));
-            let buffer = number.and_then(|number| buffers.get(number)).ok_or_else(missing)?;
-            let size = buffer.size() as u64;
-            let range = match (resource, u64::from(limits.max_storage_buffer_range)) {
-                // A uniform block has a fixed size, so what lies past the limit is only a guard.
-                (Resource::Uniform, _) => size.min(limits.max_uniform_buffer_range.into()),
-                (_, limit) if size > limit => {
-                    return Err(Error::Unsupported(format!(
-                        "needs a buffer of {size} bytes, and the device binds {limit}"
-                    )));
-                }
-                _ => size,
-            };
-            let span = [vk::DescriptorBufferInfo { buffer: buffer.handle(), offset: buffer.offset(), range }];
-            let write = vk::WriteDescriptorSet::default().dst_set(descriptors.sets[set as usize]).dst_binding(binding);
-            // SAFETY: the set has this binding with this type, and the span is aligned and within the limits.
-            unsafe {
-                owner
-                    .device
-                    .update_descriptor_sets(&[write.descriptor_type(descriptor_type(resource)).buffer_info(&span)], &[])
-            };
+    /// A buffer that the shader does not name is left out.
+    pub fn bind(owner: Owner, pipeline: &Pipeline, buffers: &[&Span], settings: &ShaderSettings) -> Result<Self> {
+        let mut descriptors = Self::allocate(owner, pipeline)?;
+        let places = &settings.bindings;
+        for binding in &pipeline.bindings {
+            let [set, number] = binding.place;
+            let in_order = (places.is_empty() && set == 0).then_some(number as usize);
+            let mut given = (0..places.len()).filter(|at| places[*at] == binding.place).chain(in_order);
+            for element in 0..binding.count {
+                let buffer = given.next().and_then(|at| buffers.get(at)).ok_or_else(|| {
+                    let which = if binding.count > 1 { format!("element {element} of ") } else { String::new() };
+                    Error::Setup(format!("the shader is given no buffer for {which}binding {number} of set {set}"))
+                })?;
+                let offset = settings.dynamic_offsets.get(&binding.place).and_then(|all| all.get(element as usize));
+                descriptors.write(binding, element, buffer, offset.copied())?;
+            }
         }
         Ok(descriptors)
     }
 
-    fn allocate(device: &'static ash::Device, pipeline: &Pipeline) -> Result<Self> {
-        let mut descriptors = Self { device, pool: vk::DescriptorPool::null(), sets: Vec::new() };
+    fn write(&mut self, binding: &Binding, element: u32, buffer: &Span, dynamic_offset: Option<u32>) -> Result<()> {
+        let Owner { physical, device } = self.owner;
+        let limits = physical.limits();
+        let size = buffer.size() as u64;
+        let (range, limit) = match (binding.kind, binding.format) {
+            (_, Some((_, texel))) => (size - size % texel, u64::from(limits.max_texel_buffer_elements) * texel),
+            // A uniform block has a fixed size, so what lies past the limit is only a guard.
+            (vk::DescriptorType::UNIFORM_BUFFER | vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, _) => {
+                (size.min(limits.max_uniform_buffer_range.into()), u64::MAX)
+            }
+            _ => (size, limits.max_storage_buffer_range.into()),
+        };
+        if range > limit {
+            return Err(Error::Unsupported(format!("needs a buffer of {size} bytes, and the device binds {limit}")));
+        }
+        let offset = buffer.offset().checked_sub(dynamic_offset.unwrap_or(0).into());
+        let offset = offset.ok_or_else(|| Error::Setup("a dynamic offset is larger than its view's".into()))?;
+        self.dynamic_offsets.extend(dynamic_offset);
+
+        let [set, number] = binding.place;
+        let span = [vk::DescriptorBufferInfo { buffer: buffer.handle(), offset, range }];
+        let mut write = vk::WriteDescriptorSet::default().dst_set(self.sets[set as usize]).dst_binding(number);
+        write = write.dst_array_element(element).descriptor_type(binding.kind).buffer_info(&span);
+        if let Some((format, _)) = binding.format {
+            let view = vk::BufferViewCreateInfo::default().buffer(buffer.handle()).format(format);
+            // SAFETY: the device has the format, and the span is aligned, within the limit and made of whole texels.
+            let view = unsafe { device.create_buffer_view(&view.offset(offset).range(range), None) };
+            self.texel_views.push(view.checked("vkCreateBufferView")?);
+            write = write.texel_buffer_view(&self.texel_views[self.texel_views.len() - 1..]);
+        }
+        // SAFETY: the set has this element with this type, and the span is aligned and within the limits.
+        unsafe { device.update_descriptor_sets(&[write], &[]) };
+        Ok(())
+    }
+
+    fn allocate(owner: Owner, pipeline: &Pipeline) -> Result<Self> {
+        let device = owner.device;
+        let mut descriptors = Self {
+            owner,
+            pool: vk::DescriptorPool::null(),
+            texel_views: Vec::new(),
+            sets: Vec::new(),
+            dynamic_offsets: Vec::new(),
+        };
         if pipeline.set_layouts.is_empty() {
             return Ok(descriptors);
         }
-        let descriptor_count = pipeline.interface.resources.len() as u32;
-        let room = [Resource::Storage, Resource::Uniform]
-            .map(|kind| vk::DescriptorPoolSize { ty: descriptor_type(kind), descriptor_count });
+        let room = |binding: &Binding| vk::DescriptorPoolSize { ty: binding.kind, descriptor_count: binding.count };
+        let room: Vec<_> = pipeline.bindings.iter().map(room).collect();
         let pool =
             vk::DescriptorPoolCreateInfo::default().max_sets(pipeline.set_layouts.len() as u32).pool_sizes(&room);
         // SAFETY: the pool has room for these sets, and each description outlives its call.
@@ -121,6 +153,9 @@ impl Descriptors {
 impl Drop for Descriptors {
     fn drop(&mut self) {
         // SAFETY: the launch has finished, and destroying a null handle does nothing.
-        unsafe { self.device.destroy_descriptor_pool(self.pool, None) };
+        unsafe {
+            self.owner.device.destroy_descriptor_pool(self.pool, None);
+            self.texel_views.iter().for_each(|view| self.owner.device.destroy_buffer_view(*view, None));
+        }
     }
 }

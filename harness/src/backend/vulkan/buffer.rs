@@ -43,7 +43,8 @@ pub struct Span {
 
 impl Span {
     pub fn allocate(Owner { physical, device }: Owner, size: usize, home: Home) -> Result<Self> {
-        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let texels = Usage::STORAGE_TEXEL_BUFFER | Usage::UNIFORM_TEXEL_BUFFER;
+        let usage = texels | Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         let description = vk::BufferCreateInfo::default().size(size.max(1) as u64).usage(usage);
         // SAFETY: the size is not zero, and the description outlives the call.
         let buffer = unsafe { device.create_buffer(&description, None) }.checked("vkCreateBuffer")?;

@@ -14,7 +14,9 @@ type Feature = fn(&mut Features) -> &mut vk::Bool32;
 /// Capabilities, and the features that they take. The last rows loosen rules, and have no capability.
 #[rustfmt::skip]
 const FEATURES: &[(&[Capability], &[Feature])] = &[
-    (&[Matrix, Shader, DeviceGroup], &[]),
+    (&[Matrix, Shader, DeviceGroup, SampledBuffer, ImageBuffer, ImageQuery], &[]),
+    (&[StorageBufferArrayDynamicIndexing], &[|it| &mut it.v1_0.shader_storage_buffer_array_dynamic_indexing]),
+    (&[UniformBufferArrayDynamicIndexing], &[|it| &mut it.v1_0.shader_uniform_buffer_array_dynamic_indexing]),
     (&[Int8], &[|it| &mut it.v1_2.shader_int8]),
     (&[Int16], &[|it| &mut it.v1_0.shader_int16]),
     (&[Int64], &[|it| &mut it.v1_0.shader_int64]),

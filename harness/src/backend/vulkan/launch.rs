@@ -86,7 +86,7 @@ impl Compute for Context {
         }
 
         let (buffers, values) = arguments::sort(launch.arguments)?;
-        let descriptors = Descriptors::bind(self.owner, &pipeline, &buffers, &shader.settings.bindings)?;
+        let descriptors = Descriptors::bind(self.owner, &pipeline, &buffers, &shader.settings)?;
         let mut parts = Vec::new();
         for Dispatch { first, groups } in dispatches(all, most) {
             let place = [first, all].map(|[x, y, z]| [x, y, z, 0]);
@@ -102,8 +102,9 @@ impl Compute for Context {
         unsafe {
             self.submit_timed(|commands| {
                 device.cmd_bind_pipeline(commands, compute, pipeline.handle);
-                if !descriptors.sets.is_empty() {
-                    device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, &descriptors.sets, &[]);
+                let Descriptors { sets, dynamic_offsets, .. } = &descriptors;
+                if !sets.is_empty() {
+                    device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, sets, dynamic_offsets);
                 }
                 for ([x, y, z], pushed) in parts {
                     if !pushed.is_empty() {

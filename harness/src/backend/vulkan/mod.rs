@@ -3,6 +3,7 @@
 //! A worker sees one driver. Its instance and its logical device last until the process ends, like the libraries.
 
 mod arguments;
+mod bindings;
 mod buffer;
 mod claims;
 mod context;

@@ -5,12 +5,13 @@ use std::ffi::CString;
 
 use ash::vk;
 
+use super::bindings::{self, Binding};
 use super::context::Owner;
 use super::physical::Physical;
 use super::program::Variation;
 use super::status::Checked;
-use crate::device::{Error, Result};
-use crate::language::shader::{Extent, Interface, Resource};
+use crate::device::{Error, Result, ShaderSettings};
+use crate::language::shader::{Extent, Interface};
 use crate::text::count;
 
 pub const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
@@ -21,14 +22,11 @@ type Constants = BTreeMap<u32, Vec<u8>>;
 pub struct Pipeline {
     device: &'static ash::Device,
     pub interface: Interface,
+    pub bindings: Vec<Binding>,
     pub group: [u32; 3],
     pub set_layouts: Vec<vk::DescriptorSetLayout>,
     pub layout: vk::PipelineLayout,
     pub handle: vk::Pipeline,
-}
-
-pub fn descriptor_type(resource: Resource) -> vk::DescriptorType {
-    if resource == Resource::Uniform { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER }
 }
 
 impl Pipeline {
@@ -37,15 +35,18 @@ impl Pipeline {
         words: &[u32],
         interface: Interface,
         variation: &Variation,
-        constants: &Constants,
+        settings: &ShaderSettings,
     ) -> Result<Self> {
-        let (group, constants) = specialise(&interface, variation.group, constants.clone()).map_err(Error::Setup)?;
-        if let Some(why) = unmet(&interface, group, physical) {
+        let (group, constants) =
+            specialise(&interface, variation.group, settings.constants.clone()).map_err(Error::Setup)?;
+        let bindings = bindings::of(&interface, settings, physical)?;
+        if let Some(why) = unmet(&interface, &bindings, group, physical) {
             return Err(Error::Unsupported(why));
         }
         let mut pipeline = Self {
             device,
             interface,
+            bindings,
             group,
             set_layouts: Vec::new(),
             layout: vk::PipelineLayout::null(),
@@ -58,11 +59,11 @@ impl Pipeline {
 
     fn lay_out(&mut self, pushed_bytes: u32) -> Result<()> {
         for set in 0..self.interface.sets() {
-            let describe = |([_, binding], resource): (&[u32; 2], &Resource)| {
-                let one = vk::DescriptorSetLayoutBinding::default().descriptor_count(1).stage_flags(STAGE);
-                one.binding(*binding).descriptor_type(descriptor_type(*resource))
+            let describe = |binding: &Binding| {
+                let one = vk::DescriptorSetLayoutBinding::default().descriptor_count(binding.count).stage_flags(STAGE);
+                one.binding(binding.place[1]).descriptor_type(binding.kind)
             };
-            let bindings: Vec<_> = self.interface.resources.range([set, 0]..=[set, u32::MAX]).map(describe).collect();
+            let bindings: Vec<_> = self.bindings.iter().filter(|it| it.place[0] == set).map(describe).collect();
             let description = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             // SAFETY: no binding is named twice, and the description outlives the call.
             let layout = unsafe { self.device.create_descriptor_set_layout(&description, None) };
@@ -134,11 +135,7 @@ fn specialise(
 }
 
 /// Why the device cannot run the module, if it cannot.
-fn unmet(interface: &Interface, group: [u32; 3], physical: &Physical) -> Option<String> {
-    let bound = |kind| interface.resources.values().filter(|resource| **resource == kind).count() as u64;
-    if bound(Resource::Other) > 0 {
-        return Some("the shader takes an image, a sampler or an array of buffers, and proofmark binds none".into());
-    }
+fn unmet(interface: &Interface, bindings: &[Binding], group: [u32; 3], physical: &Physical) -> Option<String> {
     if let Some(name) = interface.needs.difference(&physical.claims).next() {
         return Some(format!("needs {name}, which the device lacks or proofmark does not turn on"));
     }
@@ -148,13 +145,14 @@ fn unmet(interface: &Interface, group: [u32; 3], physical: &Physical) -> Option<
         ("work-items in a group", items, limits.max_compute_work_group_invocations),
         ("bytes of local memory", interface.local_bytes as u64, limits.max_compute_shared_memory_size),
         ("sets of descriptors", interface.sets().into(), limits.max_bound_descriptor_sets),
-        ("storage buffers", bound(Resource::Storage), limits.max_per_stage_descriptor_storage_buffers),
-        ("uniform buffers", bound(Resource::Uniform), limits.max_per_stage_descriptor_uniform_buffers),
     ];
     let sides =
         [0, 1, 2].map(|axis| ("work-items along a side", group[axis].into(), limits.max_compute_work_group_size[axis]));
-    let (what, amount, limit) =
-        amounts.into_iter().chain(sides).find(|(_, amount, limit)| *amount > (*limit).into())?;
+    let (what, amount, limit) = amounts
+        .into_iter()
+        .chain(bindings::amounts(bindings, limits))
+        .chain(sides)
+        .find(|(_, amount, limit)| *amount > (*limit).into())?;
     Some(format!("needs {amount} {what}, and the device allows {limit}"))
 }
 

@@ -76,7 +76,7 @@ impl Shader {
         if !self.is_lowered_here() && interface.needs.contains(&capability_name(Capability::CooperativeMatrixKHR)) {
             return Err(Error::Unsupported("proofmark runs cooperative matrices only from Vulkan C".into()));
         }
-        let pipeline = Arc::new(Pipeline::new(self.owner, words, interface, &variation, &self.settings.constants)?);
+        let pipeline = Arc::new(Pipeline::new(self.owner, words, interface, &variation, &self.settings)?);
         pipelines.insert(variation, pipeline.clone());
         Ok(pipeline)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use super::Result;
 use super::module::Id;
@@ -14,6 +14,8 @@ pub struct Interface {
     pub group: [Extent; 3],
     /// By set and binding.
     pub resources: BTreeMap<[u32; 2], Resource>,
+    /// Of the resources that are arrays.
+    pub array_lengths: BTreeMap<[u32; 2], u32>,
     /// The members of the block of push constants.
     pub pushed: Vec<Member>,
     /// The bytes of each specialisation constant, by its id.
@@ -34,6 +36,8 @@ pub struct Extent {
 pub enum Resource {
     Storage,
     Uniform,
+    StorageTexels,
+    UniformTexels,
     Other,
 }
 
@@ -169,8 +173,25 @@ impl<'a> Declarations<'a> {
         })
     }
 
+    /// The type of an array's elements, and its length, if that is a plain constant.
+    fn array(&self, of: Id) -> Option<(Id, u32)> {
+        let &(Op::TypeArray, &[element, length]) = self.types.get(&of)? else { return None };
+        self.extent(length).filter(|length| length.constant.is_none()).map(|length| (element, length.size))
+    }
+
     fn resource(&self, class: StorageClass, of: Id) -> Resource {
+        let of = match self.types.get(&of) {
+            Some((Op::TypeSampledImage, [image])) => *image,
+            _ => of,
+        };
         match (class, self.types.get(&of)) {
+            (_, Some((Op::TypeImage, [_, dimension, _, _, _, sampled, ..]))) if *dimension == Dim::DimBuffer as u32 => {
+                if *sampled == 1 {
+                    Resource::UniformTexels
+                } else {
+                    Resource::StorageTexels
+                }
+            }
             (StorageClass::StorageBuffer, Some((Op::TypeStruct, _))) => Resource::Storage,
             _ if self.decoration(of, Decoration::BufferBlock).is_some() => Resource::Storage,
             (StorageClass::Uniform, Some((Op::TypeStruct, _))) => Resource::Uniform,
@@ -205,6 +226,7 @@ impl Interface {
             needs: all.needs.iter().cloned().chain(all.float_controls(function)).chain([version_name(words)]).collect(),
             group: all.group(function).ok_or("the shader does not give the size of its groups in plain constants")?,
             resources: BTreeMap::new(),
+            array_lengths: BTreeMap::new(),
             pushed: Vec::new(),
             constants: all.constants.iter().filter_map(specialised).collect(),
             local_bytes: 0,
@@ -219,7 +241,10 @@ impl Interface {
                 }
                 (_, Some(binding)) => {
                     let set = all.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
-                    interface.resources.insert([set, binding], all.resource(class, of));
+                    let array = all.array(of);
+                    let one = array.map_or(of, |(element, _)| element);
+                    interface.resources.insert([set, binding], all.resource(class, one));
+                    interface.array_lengths.extend(array.map(|(_, length)| ([set, binding], length)));
                 }
                 _ => {}
             }

@@ -30,6 +30,8 @@ pub struct Buffer {
     pub layout: Layout,
     /// With zeros as padding.
     pub data: Data,
+    /// Its type, if that is one of Vulkan's formats.
+    pub format: Option<String>,
 }
 
 pub fn scalar_type(name: &str) -> Option<ElementType> {
@@ -78,6 +80,27 @@ impl Layout {
         Some(Self { element: scalar_type(scalar)?, columns, rows, stride: if is_padded { 4 } else { rows } })
     }
 
+    /// Reads a name such as `R32G32_SFLOAT`. The values of a `UNORM` format are written as they are stored.
+    fn of_format(name: &str) -> Option<Self> {
+        let (channels, kind) = name.split_once('_')?;
+        let (rows, bits) = match channels {
+            "R8G8B8A8" => (4, 8),
+            "R32" => (1, 32),
+            "R32G32" => (2, 32),
+            "R32G32B32A32" => (4, 32),
+            _ => return None,
+        };
+        let element = match (kind, bits) {
+            ("UNORM" | "UINT", 8) => U8,
+            ("SINT", 8) => I8,
+            ("UINT", 32) => U32,
+            ("SINT", 32) => I32,
+            ("SFLOAT", 32) => F32,
+            _ => return None,
+        };
+        Some(Self { element, columns: 1, rows, stride: rows })
+    }
+
     /// Where the value with this number lies, counted in elements.
     pub fn place(self, number: usize) -> usize {
         number / self.rows * self.stride + number % self.rows
@@ -104,7 +127,10 @@ impl Buffer {
         }
         let name = words.word("a type")?;
         let is_std140 = !words.take("STD430") && words.take("STD140");
-        let Some(layout) = Layout::named(name, is_std140) else { return unsupported(format!("DATA_TYPE {name}")) };
+        let of_format = Layout::of_format(name).filter(|_| !is_std140);
+        let Some(layout) = of_format.or(Layout::named(name, is_std140)) else {
+            return unsupported(format!("DATA_TYPE {name}"));
+        };
         let data = match words.word("DATA or SIZE")? {
             "DATA" => {
                 let mut values = Vec::new();
@@ -116,7 +142,7 @@ impl Buffer {
             "SIZE" => sized(layout, words, files)?,
             other => return unsupported(format!("{other} in BUFFER")),
         };
-        words.finish("BUFFER").map(|()| Self { layout, data })
+        words.finish("BUFFER").map(|()| Self { layout, data, format: of_format.map(|_| name.into()) })
     }
 }
 

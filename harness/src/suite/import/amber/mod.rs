@@ -1,5 +1,6 @@
 //! AmberScript files that only compute. A file is a case with one variant.
 
+mod bind;
 mod buffer;
 mod operation;
 mod pipeline;

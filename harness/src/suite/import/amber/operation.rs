@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::bind::Window;
 use super::pipeline::Pipeline;
 use super::script::{Command, Script, Wanted};
 use crate::attempt::{Attempt, Fault, Guarded, Output, Round, Tolerance};
@@ -87,8 +88,8 @@ impl Player<'_> {
     fn launch(&self, pipeline: &Pipeline, groups: &[usize]) -> Result<Duration, Fault> {
         // A shader may ask how long its array is, so it is not shown the guard.
         let view =
-            |buffer: &usize| self.device.memory()?.view(self.buffers[*buffer].location.buffer(), 0, self.size(*buffer));
-        let views = pipeline.buffers.iter().map(view).collect::<Result<Vec<_>, _>>()?;
+            |it: &Window| self.device.memory()?.view(self.buffers[it.buffer].location.buffer(), it.offset, it.size);
+        let views = pipeline.windows.iter().map(view).collect::<Result<Vec<_>, _>>()?;
         let pushed = pipeline.pushed.map(|buffer| self.contents(buffer)).transpose()?;
         let buffers = views.iter().map(|view| Argument::Buffer(&**view));
         let arguments = &buffers.chain(pushed.as_deref().map(Argument::Value)).collect::<Vec<_>>();

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::bind::{Bind, Window};
 use super::buffer::{read_file, scalar_type, value};
 use super::script::Script;
 use super::words::{Result, Words, unsupported};
@@ -13,8 +14,8 @@ use crate::text::suggest;
 pub struct Pipeline {
     pub source: Source,
     pub entry: String,
-    /// By their numbers in the script, in the order of the source's `bindings`.
-    pub buffers: Vec<usize>,
+    /// In the order of the source's `bindings`.
+    pub windows: Vec<Window>,
     pub pushed: Option<usize>,
 }
 
@@ -71,26 +72,23 @@ impl Pipeline {
         while let Some(command) = words.in_block()? {
             match command {
                 "ATTACH" => attached = Some(attach(words, script)?),
-                "BIND" if words.take("BUFFER") => {
-                    let buffer = named(words, "buffer", &script.buffers)?;
-                    match words.expect("AS").and_then(|()| words.word("a kind of binding"))? {
-                        "push_constant" => pushed = Some(buffer),
-                        "storage" | "uniform" => {
-                            let set = words.expect("DESCRIPTOR_SET").and_then(|()| words.number())?;
-                            let binding = words.expect("BINDING").and_then(|()| words.number())?;
-                            bound.insert([set, binding], buffer);
-                        }
-                        other => return unsupported(format!("{other} in BIND")),
-                    }
-                }
-                "BIND" => return unsupported(format!("{} in BIND", words.word("BUFFER")?)),
+                "BIND" => match Bind::read(words, script)? {
+                    Bind::Pushed(buffer) => pushed = Some(buffer),
+                    Bind::Descriptors(place, descriptors) => _ = bound.insert(place, descriptors),
+                },
                 other => return unsupported(format!("{other} in PIPELINE")),
             }
             words.finish(command)?;
         }
         let (mut source, entry) = attached.ok_or_else(|| words.wrong("the pipeline has no ATTACH"))?;
-        source.shader.bindings = bound.keys().copied().collect();
-        Ok(Self { source, entry: entry.into(), buffers: bound.into_values().collect(), pushed })
+        let mut windows = Vec::new();
+        for (place, descriptors) in bound {
+            source.shader.bindings.extend(descriptors.windows.iter().map(|_| place));
+            source.shader.dynamic_offsets.extend(descriptors.dynamic_offsets.map(|offsets| (place, offsets)));
+            source.shader.texel_formats.extend(descriptors.texel_format.map(|format| (place, format)));
+            windows.extend(descriptors.windows);
+        }
+        Ok(Self { source, entry: entry.into(), windows, pushed })
     }
 }
 

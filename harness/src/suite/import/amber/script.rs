@@ -138,7 +138,7 @@ impl Script {
 }
 
 /// Reads what follows `IDX`, which counts bytes.
-fn values(Buffer { layout, data }: &Buffer, words: &mut Words) -> Result<Wanted> {
+fn values(Buffer { layout, data, .. }: &Buffer, words: &mut Words) -> Result<Wanted> {
     let element = layout.element;
     let offset: usize = words.number()?;
     if !offset.is_multiple_of(layout.item_bytes()) {
