@@ -5,11 +5,11 @@
 
 use std::ffi::OsString;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use proofmark::results::{Run, Status};
 
-const PASSES: usize = 5;
+const PASSES: usize = 9;
 
 pub fn run() {
     let [Some(amber), Some(cases)] = ["PROOFMARK_TEST_AMBER", "PROOFMARK_TEST_AMBER_CASES"].map(std::env::var_os)
@@ -25,21 +25,24 @@ pub fn run() {
     };
     let runnable = ours(&[".".into()]).into_iter().filter(|test| test.status != Status::Skip);
     let files: Vec<_> = runnable.map(|test| format!("{}.amber", test.case)).collect();
-    fastest("proofmark", || {
+    let own = || {
         let passed = ours(&files).iter().filter(|test| test.status == Status::Pass).count();
         format!("{passed} of {} pass", files.len())
-    });
-    fastest("amber", || theirs(&amber, &cases, &files));
+    };
+    // The tools take turns, so that other work on the machine slows both alike.
+    let passes: Vec<_> = (0..PASSES).map(|_| [timed(own), timed(|| theirs(&amber, &cases, &files))]).collect();
+    for (tool, name) in ["proofmark", "amber"].into_iter().enumerate() {
+        let mut runs: Vec<_> = passes.iter().map(|pass| &pass[tool]).collect();
+        runs.sort();
+        let [best, median] = [0, PASSES / 2].map(|rank| runs[rank].0.as_secs_f64());
+        println!("{name:10} best {best:5.2} s  median {median:5.2} s  {}", runs[0].1);
+    }
 }
 
-fn fastest(name: &str, pass: impl Fn() -> String) {
-    let timed = |_| {
-        let started = Instant::now();
-        let verdicts = pass();
-        (started.elapsed(), verdicts)
-    };
-    let (time, verdicts) = (0..PASSES).map(timed).min().unwrap();
-    println!("{name:10} {:6.2} s  {verdicts}", time.as_secs_f64());
+fn timed(pass: impl Fn() -> String) -> (Duration, String) {
+    let started = Instant::now();
+    let verdicts = pass();
+    (started.elapsed(), verdicts)
 }
 
 /// `-d` leaves out the validation layer.
