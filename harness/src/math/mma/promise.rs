@@ -36,11 +36,11 @@ impl Promise {
 
     fn of_cooperative(form: &Form, a: &[u64], b: &[u64], c: u64) -> Self {
         let c = form.sum.to_f64(c);
-        let pairs = || a.iter().zip(b).map(|(a, b)| [form.a.0.to_f64(*a), form.b.0.to_f64(*b)]);
-        let products = || pairs().map(|[a, b]| a * b);
+        let pairs: Vec<_> = a.iter().zip(b).map(|(a, b)| [form.a.0.to_f64(*a), form.b.0.to_f64(*b)]).collect();
+        let products = || pairs.iter().map(|[a, b]| a * b);
         let exact = products().sum::<f64>() + c;
         let result = if form.sum.is_float() {
-            let values = || pairs().flatten().chain([c]);
+            let values = || pairs.iter().flatten().chain([&c]);
             let magnitude = products().chain([c]).map(f64::abs).sum::<f64>();
             let are_small = magnitude <= SMALL && values().all(|value| value.abs() <= SMALL);
             (are_small && values().all(|value| value.fract() == 0.0)).then_some(exact)
