@@ -66,3 +66,22 @@ fn no_damage_to_a_module_makes_its_reader_panic() {
     }
     assert!(refused > words.len() / 2);
 }
+
+#[test]
+fn cooperative_matrices_are_lowered_only_as_vulkan_allows() {
+    let claims = &BTreeSet::from(["coop_m8n8k8_u8_u32".into()]);
+    let lower = |width, rest: &str| {
+        let source =
+            format!("kernel void k(global uint *d, global uchar *a) {{ sub_group_multiply_add(d, a, a, d, {rest}; }}");
+        Unit::read(&source, &[])?.lower("k", &Target { group: [width, 1, 1], is_split: false, claims })
+    };
+    assert!(Interface::read(&lower(128, "8, 8, 8, 0)").unwrap(), "k").unwrap().needs.contains("SPIR-V_1.6"));
+    for (width, rest, words) in [
+        (128, "8, 8, 8, 1)", "does not claim coop_m8n8k8_u8_u32_sat"),
+        (128, "8, 8, 6, 0)", "no function `sub_group_multiply_add`"),
+        (64, "8, 8, 8, 0)", "a multiple of 128"),
+        (128, "8, 8, 8, 0); barrier(1)", "no barrier and no atomic"),
+    ] {
+        assert!(lower(width, rest).unwrap_err().contains(words), "{words}");
+    }
+}
