@@ -3,6 +3,7 @@
 //! A worker sees one driver. Its instance and its logical device last until the process ends, like the libraries.
 
 mod arguments;
+mod bindings;
 mod buffer;
 mod claims;
 mod context;
@@ -11,6 +12,7 @@ mod glsl;
 mod instance;
 mod launch;
 mod manifests;
+mod matrices;
 mod memory;
 mod physical;
 mod pipeline;
