@@ -3,7 +3,7 @@
 use std::ptr;
 use std::time::Duration;
 
-use cudarc::driver::sys::{CUcomputemode, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUstream};
+use cudarc::driver::sys::{CUcomputemode, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUstream, CUstream_flags};
 
 use super::driver::{OCCUPIED, check, cu, driver};
 use super::nvrtc::Nvrtc;
@@ -12,6 +12,13 @@ use crate::backend::program_cache::ProgramCache;
 use crate::device::{Error, Result};
 
 pub const STREAM: CUstream = ptr::null_mut();
+
+/// A stream of the bound context, which does not wait for [`STREAM`]. The caller destroys it.
+pub fn new_stream() -> Result<CUstream> {
+    let mut stream = ptr::null_mut();
+    // SAFETY: the call writes one handle.
+    unsafe { cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }.map(|()| stream)
+}
 
 /// A context that is never released, so that anything may keep a copy.
 #[derive(Clone, Copy)]

@@ -1,11 +1,10 @@
 //! Peer access, and copies between two cards.
 
-use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{CUdevice, CUresult, CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUdevice, CUresult, CUstream};
 
-use super::context::{Context, Handle};
+use super::context::{Context, Handle, new_stream};
 use super::driver::{Status, check, cu, driver};
 use super::memory::part;
 use crate::device::pair::{Crossing, Link, Means, Route};
@@ -44,11 +43,8 @@ unsafe impl Sync for Stream {}
 
 impl Stream {
     fn new(context: &Context) -> Result<Self> {
-        let mut stream = ptr::null_mut();
         context.bind()?;
-        // SAFETY: the call writes one handle.
-        unsafe { cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
-        Ok(Self { context: context.handle, stream })
+        Ok(Self { context: context.handle, stream: new_stream()? })
     }
 
     fn finish(&self) -> Result<()> {

@@ -8,13 +8,12 @@ use std::sync::LazyLock;
 
 use cudarc::driver::sys::{CUDA_MEMCPY3D, CUarray, CUcontext, CUdevice, CUdeviceptr, CUevent, CUfunction, CUstream};
 
-use crate::backend::cuda::driver::{Status, check, status_name};
-use crate::backend::library::{Library, Opaque, functions};
+use crate::backend::cuda::driver::{Status, check, library, status_name};
+use crate::backend::library::{Opaque, functions};
 use crate::device::commands::Refusal;
 use crate::device::{Error, Result};
 
 pub const NOT_READY: Status = 600;
-pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const CAPTURE_RELAXED: c_uint = 2;
 pub const ATTRIBUTE_COOPERATIVE_LAUNCH: c_uint = 95;
@@ -196,8 +195,7 @@ functions! {
 }
 
 pub fn calls() -> Result<&'static Calls> {
-    static CALLS: LazyLock<Result<Calls>> =
-        LazyLock::new(|| Calls::find(Library::open(&["libcuda.so.1"], "install NVIDIA's driver")?));
+    static CALLS: LazyLock<Result<Calls>> = LazyLock::new(|| Calls::find(library()?));
     CALLS.as_ref().map_err(Error::clone)
 }
 

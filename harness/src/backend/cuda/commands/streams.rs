@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent, CUstream};
 
-use super::abi::{EVENT_DISABLE_TIMING, NOT_READY, Outcome, STREAM_NON_BLOCKING, called, calls, issue};
+use super::abi::{EVENT_DISABLE_TIMING, NOT_READY, Outcome, called, calls, issue};
 use crate::backend::commands::{Openers, Signal, misuse};
+use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::{Status, cu};
 use crate::device::commands::{Command, Progress, Work};
 use crate::device::{Error, Result};
@@ -55,10 +56,7 @@ impl Streams {
     pub fn new(count: usize) -> Result<Self> {
         let mut all = Self { streams: Vec::new(), events: HashMap::new(), openers: Openers::default() };
         for _ in 0..count {
-            let mut stream = ptr::null_mut();
-            // SAFETY: the call writes one handle.
-            unsafe { cu!(cuStreamCreate(&mut stream, STREAM_NON_BLOCKING)) }?;
-            all.streams.push(Some(stream));
+            all.streams.push(Some(new_stream()?));
         }
         Ok(all)
     }

@@ -1,12 +1,13 @@
 //! cuFile's three ways to move bytes: blocking calls, batches and streams.
 
 use std::ffi::c_uint;
-use std::{io, ptr};
+use std::io;
 
-use cudarc::driver::sys::{CUdeviceptr, CUstream_flags};
+use cudarc::driver::sys::CUdeviceptr;
 
 use super::abi::{BatchEntry, BatchEvent, Functions, check, moved};
 use super::{Registered, abi};
+use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::cu;
 use crate::backend::cuda::memory::address;
 use crate::backend::library::{Opaque, call};
@@ -92,11 +93,10 @@ pub fn stream(cufile: &Functions, requests: &[Request]) -> Result<Vec<Moved>> {
     };
     // Never freed after an error, when the stream may still use them.
     let mut slots = std::mem::ManuallyDrop::new(requests.iter().map(slot).collect::<Vec<_>>());
-    let mut stream = ptr::null_mut();
+    let stream = new_stream()?;
     let first = slots.as_mut_ptr();
     // SAFETY: every range lies in its buffer, and the slots outlive the stream.
     unsafe {
-        cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as c_uint))?;
         call!(cufile, cuFileStreamRegister?(stream, 0))?;
         for (index, request) in requests.iter().enumerate() {
             let (name, enqueue) = match request.direction {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytemuck::Zeroable;
-use cudarc::driver::sys::{self, CUmemorytype, CUstream_flags};
+use cudarc::driver::sys::{self, CUmemorytype};
 
 use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, MapParameters};
 use super::pinned::{Pinned, PinnedPool};
 use super::{abi, check, rejection, surface_for};
+use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::cu;
 use crate::backend::library::{Opaque, call};
 use crate::device::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
@@ -70,9 +71,7 @@ impl<'a> Decoder<'a> {
         if let Some(previous) = previous.filter(|previous| previous.request == request) {
             return Ok(previous);
         }
-        let mut stream = ptr::null_mut();
-        // SAFETY: the call writes one handle.
-        unsafe { cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        let stream = new_stream()?;
         let mut decoder = Self { cuvid, handle: Opaque::default(), stream, shape, layout, request };
         // SAFETY: both pointers are to live values, and the channel has bound the context.
         let status = unsafe { (cuvid.cuvidCreateDecoder)(&mut decoder.handle, &mut decoder.request) };
