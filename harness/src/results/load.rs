@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::device::DeviceInfo;
+
 /// The device's state at one moment. `None` could not be read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -52,6 +54,11 @@ impl Unit {
 }
 
 impl UnitKind {
+    /// For work that uses no tensor core. Only a device with SMs tells where a kernel runs.
+    pub fn ordinary(device: &DeviceInfo) -> Self {
+        if crate::language::mma::architecture(device).is_some() { Self::Quarter } else { Self::Group }
+    }
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::TensorCore => "tensor core",

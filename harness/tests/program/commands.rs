@@ -5,8 +5,9 @@ use std::fs;
 
 use proofmark::results::Status;
 
+use crate::fixtures::misbehave;
 use crate::standalone::Program;
-use crate::support::{Needs, POCL, Sandbox, example, project, snapshot, tests};
+use crate::support::{Needs, POCL, Sandbox, project, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
@@ -17,11 +18,6 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         Needs::Drivers(&["pocl-3.1", "pocl-7.1"]) => the_gate_blocks_a_command_that_runs_after_a_failed_event;
         Needs::Both(&["pocl-7.1"], "PROOFMARK_TEST_CC") => reproducers_give_the_verdicts_of_their_tests;
     ]
-}
-
-fn plant(sandbox: &mut Sandbox, fault: &str) {
-    sandbox.set("OPENCL_LAYERS", example("libfaulty_layer.so"));
-    sandbox.set("FAULT", fault);
 }
 
 /// Each fault, a bundled test that catches it, and how.
@@ -41,17 +37,17 @@ const FAULTS: [(&str, &str, Status, &str); 10] = [
 fn each_planted_fault_is_caught(sandbox: &mut Sandbox) {
     let filters = FAULTS.map(|(_, test, ..)| format!("commands/{test}"));
     let flags = ["--device", "opencl", "--no-rerun"];
-    plant(sandbox, "none");
+    misbehave(sandbox, "none");
     let sound = sandbox.run(&[&filters.each_ref().map(String::as_str)[..], &flags].concat());
     assert_eq!(sound.count(Status::Pass), FAULTS.len(), "{}", sound.outcome.text);
     for ((fault, test, status, words), filter) in FAULTS.into_iter().zip(&filters) {
-        plant(sandbox, fault);
+        misbehave(sandbox, fault);
         sandbox.run(&[&[filter.as_str()], &flags[..]].concat()).expect(test, status, words);
     }
 }
 
 fn the_manual_names_the_entry_points_that_no_case_reaches(sandbox: &mut Sandbox) {
-    plant(sandbox, "none");
+    misbehave(sandbox, "none");
     let log = sandbox.path("calls");
     sandbox.set("CALL_LOG", &log);
     let cases = ["commands/", "copy/rectangle_at_the_end", "copy/rectangle_sub_buffers", "images/samplers::std=CL3.0"];
@@ -132,7 +128,7 @@ fn reproducers_give_the_verdicts_of_their_tests(sandbox: &mut Sandbox) {
     for test in sound {
         Program::of_bundled(sandbox, &format!("commands/{test}"), Status::Pass).run().expect(0, "RIGHT");
     }
-    plant(sandbox, "finish-at-once");
+    misbehave(sandbox, "finish-at-once");
     Program::of_bundled(sandbox, "commands/queues/finish_after_flush", Status::Fail).run().expect(1, "step 6");
 }
 
@@ -143,10 +139,10 @@ fn a_hunt_shrinks_a_list(sandbox: &mut Sandbox) {
         sandbox.proofmark(&line.split(' ').collect::<Vec<_>>())
     };
     hunt(sandbox, "sound").expect(0, "8 lists").expect(0, "nothing new");
-    plant(sandbox, "drop-non-blocking");
+    misbehave(sandbox, "drop-non-blocking");
     hunt(sandbox, "faulty").expect(1, "It has 1 command");
     assert!(sandbox.run(&["--suite", "faulty/found", "--device", "opencl", "--no-rerun"]).count(Status::Fail) > 0);
-    plant(sandbox, "none");
+    misbehave(sandbox, "none");
     sandbox.run(&["--suite", "faulty/found", "--device", "opencl"]).outcome.expect(0, "passed");
 }
 

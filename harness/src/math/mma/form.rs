@@ -1,6 +1,7 @@
 //! Which matrix instructions exist, and their names.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use serde::Deserialize;
@@ -153,8 +154,11 @@ impl Form {
     }
 
     fn parse(name: &str) -> Option<Self> {
-        let pattern = r"^([a-z]+)_m(\d+)n(\d+)k(\d+)_([a-z0-9]+)(?:_([a-z0-9]+))??_([fsu]\d+)(_sat)?$";
-        let parts = Regex::new(pattern).expect("the pattern is valid").captures(name)?;
+        static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^([a-z]+)_m(\d+)n(\d+)k(\d+)_([a-z0-9]+)(?:_([a-z0-9]+))??_([fsu]\d+)(_sat)?$")
+                .expect("the pattern is valid")
+        });
+        let parts = PATTERN.captures(name)?;
         let element = |part: usize| NAMES.iter().find(|(name, _)| *name == &parts[part]).map(|(_, element)| *element);
         let form = Self {
             instruction: Instruction::ALL.into_iter().find(|instruction| instruction.name() == &parts[1])?,

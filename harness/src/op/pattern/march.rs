@@ -8,7 +8,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::corruption::{Corruption, Corruptions, KEPT};
 use super::field::Field;
@@ -16,7 +16,8 @@ use super::words::{BLOCK_BYTES, Words, scramble};
 use super::{GRAIN, Keys, SOURCE};
 use crate::attempt::{Attempt, Fault, Log, Round};
 use crate::device::{Api, Argument, Compute, Device, Launch, Program, Source};
-use crate::language::mma::{self, UNIT};
+use crate::language::mma::UNIT;
+use crate::op::Operation;
 use crate::results::{Unit, UnitKind};
 use crate::tensor::mix;
 use crate::workload::Sources;
@@ -65,13 +66,13 @@ impl<'a> March<'a> {
             program: compute.build(&source(keys, attempt.api))?,
             log: Log::new(device.memory()?, attempt, KEPT + field.parts().len(), RECORD_WORDS)?,
             tally: (1..=(field.size() / GRAIN) as u32).map(scramble).fold(0, u32::wrapping_add),
-            kind: if mma::architecture(attempt.device).is_some() { UnitKind::Quarter } else { UnitKind::Group },
+            kind: UnitKind::ordinary(attempt.device),
         })
     }
 
     pub fn run(&self, attempt: &mut Attempt) -> Result<(), Fault> {
         let start = Instant::now();
-        let length = self.keys.seconds.map_or(Duration::ZERO, |seconds| seconds.0);
+        let length = self.keys.host_time(false);
         let first_seed = self.keys.seed.wrapping_add(attempt.seed);
         // The tests of a soak have neighbouring seeds, so later cycles keep far from those.
         let mut cycles = (0..).take_while(|cycle| *cycle == 0 || start.elapsed() < length);

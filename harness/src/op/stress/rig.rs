@@ -9,7 +9,6 @@ use super::corruption::{Corruption, Record};
 use super::work::Work;
 use crate::attempt::{Attempt, Fault, Guarded, Location, Log, Output, Round};
 use crate::device::{Argument, Compute, Device, Launch, Program};
-use crate::language::mma;
 use crate::results::{Unit, UnitKind};
 use crate::tensor::ElementType;
 use crate::text::some_of;
@@ -67,11 +66,7 @@ impl<'a> Rig<'a> {
             log: Log::new(memory, attempt, 2 * groups.max(32), Record::HEADER_WORDS + work.words())?,
             inputs: buffer("inputs", work.input_bytes())?,
             digests: buffer("digests", 4 * VARIANTS * shape.team)?,
-            kind: match (work, mma::architecture(attempt.device)) {
-                (Work::Tensor(_), _) => UnitKind::TensorCore,
-                (_, Some(_)) => UnitKind::Quarter,
-                (_, None) => UnitKind::Group,
-            },
+            kind: if let Work::Tensor(_) = work { UnitKind::TensorCore } else { UnitKind::ordinary(attempt.device) },
             faulty: BTreeSet::new(),
         })
     }

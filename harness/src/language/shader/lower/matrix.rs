@@ -21,9 +21,8 @@ impl Lowering<'_> {
     /// The arguments are pointers to D, A, B and C, and then the constants m, n, k and whether sums are clamped.
     /// All four are dense, and all but B hold rows.
     pub(super) fn multiply_add(&mut self, name: &str, arguments: &[Expr], values: &[Value]) -> Result<Value> {
-        let ([d, a, b, c, ..], [_, _, _, _, m, n, k, saturates]) = (values, arguments) else {
-            return Err(no_such(name));
-        };
+        let [d, a, b, c, ..] = values else { return Err(no_such(name)) };
+        let [_, _, _, _, m, n, k, saturates] = arguments else { return Err(no_such(name)) };
         let [d, a, b, c] = [pointee(d)?, pointee(a)?, pointee(b)?, pointee(c)?];
         let element = |place: &Place| match (&place.root, &place.of) {
             (Root::Buffer(_), Type::Number(element, 1)) if c.of == d.of => Ok(*element),
