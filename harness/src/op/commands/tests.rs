@@ -62,7 +62,13 @@ fn a_blocking_write_is_only_sure_to_be_done_with_its_source() {
     let write = "{ copy = { on = 'a', from = 'h', to = 'x', blocking = true } }";
     assert!(list("", &[write, "{ store = { to = 'h', value = [0] } }"]).is_ok());
     refused(&[write, FILL], "which writes `x`");
-    refused(&["{ copy = { on = 'a', from = 'y', to = 'h' } }", write], "which writes `h`");
+}
+
+#[test]
+fn the_source_of_a_write_must_be_ready_at_the_call() {
+    let read = "{ copy = { on = 'a', from = 'y', to = 'h' } }";
+    refused(&[read, WRITE], "which writes `h`; a write may take its bytes at the call");
+    assert!(list("", &[read, "{ finish = 'a' }", WRITE]).is_ok());
 }
 
 #[test]

@@ -22,7 +22,8 @@ const GATE_DELAY: f64 = 0.005;
 impl Draft {
     pub(in crate::op::commands) fn keys(&self) -> String {
         let mut writer = Writer { draft: self, steps: Vec::new(), awaited: BTreeSet::new(), closed_gate: None };
-        writer.awaited = (0..self.moves.len()).flat_map(|place| self.dependencies(place)).collect();
+        let awaited_by = |place| self.dependencies(place).into_iter().chain(self.source_of_write(place));
+        writer.awaited = (0..self.moves.len()).flat_map(awaited_by).collect();
         (0..self.moves.len()).for_each(|place| writer.add(place));
         writer.open_gate();
 
@@ -43,12 +44,22 @@ impl Draft {
         format!("{text}commands = [\n{steps}]\n{}", if launches { KERNEL } else { "" })
     }
 
+    fn last_write(&self, memory: usize, before: usize) -> Option<usize> {
+        (0..before).rfind(|earlier| self.moves[*earlier].action.memory().1 == Some(memory))
+    }
+
+    /// For a write: the read that gave it its bytes. A write may take them at the call, so the host waits for that.
+    fn source_of_write(&self, place: usize) -> Option<usize> {
+        let Action::Copy { from: host @ BUFFERS.., .. } = self.moves[place].action else { return None };
+        self.last_write(host, place)
+    }
+
     /// The earlier commands that a move must wait for, unless its own queue sees to that.
     fn dependencies(&self, place: usize) -> Vec<usize> {
         let Move { queue, action, .. } = &self.moves[place];
         let is_command = |action: &Action| !matches!(action, Action::Check { .. });
         let (read, written) = action.memory();
-        let last_write = |memory| (0..place).rfind(|earlier| self.moves[*earlier].action.memory().1 == Some(memory));
+        let last_write = |memory| self.last_write(memory, place);
         let reads_since = |memory| {
             let later = last_write(memory).map_or(0, |write| write + 1)..place;
             later.filter(move |it| {
@@ -92,6 +103,7 @@ impl Writer<'_> {
                     );
                 }
                 keys.extend(is_blocking.then_some(", blocking = true"));
+                self.draft.source_of_write(place).into_iter().for_each(|read| self.wait(place, read, Waiting::Event));
                 self.enqueue(place, "copy", &keys, *is_blocking);
             }
             Action::Fill { to, part, value } => {

@@ -146,10 +146,15 @@ impl<'a> Rules<'a> {
                 Some(_) => {}
             }
         }
-        // By OpenCL 1.2, a blocking write may take its bytes at once, and return before it has run.
-        let is_on_host = |it: &Use| matches!(self.list.memory[it.memory].residence, Residence::Host);
-        let taken_at_once = uses.extract_if(.., |it| command.is_blocking && !it.writes && is_on_host(it)).last();
-        taken_at_once.iter().try_for_each(|source| self.check_race(place, *source, &self.order.over))?;
+        // On OpenCL a write may take its bytes at the call. By version 1.2, one that blocks may then return at once.
+        let is_source = |it: &Use| !it.writes && matches!(self.list.memory[it.memory].residence, Residence::Host);
+        if let Work::Copy { .. } = command.work {
+            let mut sources = uses.iter().filter(|it| is_source(it));
+            sources
+                .try_for_each(|source| self.check_race(place, *source, &self.order.over))
+                .map_err(|race| format!("{race}; a write may take its bytes at the call, so the host must wait"))?;
+        }
+        let taken_at_once = uses.extract_if(.., |it| command.is_blocking && is_source(it)).last();
         for it in uses {
             if let Some(mapped) = self.mappings.keys().find(|mapped| self.list.memory.overlap(**mapped, it.memory)) {
                 return Err(format!("`{}` is mapped", self.list.memory[*mapped].name));
