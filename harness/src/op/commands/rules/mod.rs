@@ -236,14 +236,16 @@ impl<'a> Rules<'a> {
         Err(format!("the {what} has been released"))
     }
 
-    /// The destructor of memory is called after every command that uses it.
+    /// The destructor of memory is called once the commands that use it are done with it. No rule says that they are
+    /// complete by then, and on NVIDIA's driver they may not be. So only what they waited for is sure to be over.
     fn release(&mut self, object: &Object) -> Result<(), String> {
         self.exists(object.clone())?;
         match *object {
             Object::Memory(memory) if self.mappings.contains_key(&memory) => return Err("it is mapped".into()),
             Object::Memory(memory) => {
                 let users = self.uses.iter().filter(|(_, it)| it.memory == memory).map(|(place, _)| *place);
-                self.order.add_event(users.collect::<Vec<_>>());
+                let awaited: Vec<_> = users.flat_map(|place| self.order.before(place)).copied().collect();
+                self.order.add_event(awaited);
             }
             Object::Queue(queue) => {
                 self.flush(queue)?;
