@@ -15,7 +15,6 @@ typedef uint Word;
 #endif
 
 #define ACROSS (COLUMNS / 8)
-#define BOUNDS
 #define TILE SHARED Word tile[SLICES * (ROWS + COLUMNS)] __attribute__((aligned(16)))
 
 FUNCTION void load(LOCAL Word *tile, GLOBAL const Word *inputs) {

@@ -3,7 +3,7 @@
 //   GROUP      the work-items of a group
 //   TEAM       how many of them share one set of results
 //   RESULTS    the 32-bit words that each of them computes in a round
-//   BOUNDS     what the compiler must know of the groups
+//   AT_ONCE    how many groups must fit in an SM
 //   TILE       the declaration of `tile`, in local memory
 //   load, work
 
@@ -11,7 +11,10 @@
 #define RECORD (4 + RESULTS)
 
 #ifdef __CUDACC__
+#define BOUNDS __launch_bounds__(GROUP, AT_ONCE)
 FUNCTION uint rotate(uint word, uint by) { return word << by | word >> (32 - by); }
+#else
+#define BOUNDS
 #endif
 
 // `flip` is planted in the last round: in one work-item of every group if `proof` names it, and else in one work-item

@@ -2,7 +2,6 @@
 // instruction's rows of A or columns of B, and variant v pairs slice s + v of A with slice s of B.
 #define ROWS (DOWN * M)
 #define COLUMNS (ACROSS * N)
-#define BOUNDS __launch_bounds__(GROUP, GROUPS_IN_SM)
 #define TILE extern __shared__ __align__(128) Word tile[]
 
 __device__ inline void load(Word *tile, const Word *inputs) {

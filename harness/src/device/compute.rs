@@ -118,4 +118,9 @@ pub trait Compute: Sync {
 
     /// Waits for the kernel, and gives its time by the device's own clock.
     fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration>;
+
+    /// The same for kernels that are to share the device's units. Where they cannot, they run in turn.
+    fn launch_together(&self, launches: &[(&dyn Program, Launch)]) -> Result<Vec<Duration>> {
+        launches.iter().map(|(program, launch)| self.launch(*program, launch)).collect()
+    }
 }

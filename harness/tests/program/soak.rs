@@ -3,13 +3,13 @@
 use proofmark::results::{Run, Status};
 
 use crate::fixtures::misbehave;
-use crate::support::{Needs, POCL, Sandbox, snapshot, tests};
+use crate::support::{Needs, POCL, Ran, Sandbox, snapshot, tests};
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     tests![
         POCL => a_soak_locates_a_planted_bit, a_sound_soak_says_how_much_it_verified, a_drill_names_its_unit,
             a_stress_passes_no_faulty_kernel, a_march_locates_a_planted_bit, a_march_passes_no_faulty_kernel,
-            a_timed_stress_gives_its_rate;
+            a_timed_stress_gives_its_rate, work_beside_a_stress_is_checked_too;
         Needs::Nothing => a_soak_needs_a_device_and_a_time, mistakes_are_explained
     ]
 }
@@ -90,6 +90,14 @@ fn a_stress_passes_no_faulty_kernel(sandbox: &mut Sandbox) {
     expect_failures(sandbox, STRESS, &faults);
 }
 
+fn work_beside_a_stress_is_checked_too(sandbox: &mut Sandbox) {
+    let case = format!("{STRESS}beside = ['mma_m16n8k8_f16_f32', 'local']");
+    let path = |ran: Ran| ran.expect("case", Status::Pass, "").evidence.path.clone().unwrap();
+    assert_eq!(path(sandbox.run_case(&case, "opencl")), "beside local");
+    assert_eq!(path(sandbox.run_case(&case.replace(", 'local'", ""), "opencl")), "alone");
+    expect_failures(sandbox, &case, &[("= words.w => = words.w | 1", "local: ")]);
+}
+
 fn a_march_locates_a_planted_bit(sandbox: &mut Sandbox) {
     let ran = sandbox.run_case(&format!("{MARCH}plant = {{ offset = 0x512344, bit = 19 }}"), "opencl");
     for words in ["1 of 2359296 words differ", ", offset 0x512344: ", "bit 19 flipped", "read by group 81"] {
@@ -114,8 +122,9 @@ fn mistakes_are_explained(sandbox: &mut Sandbox) {
         ("mma", "op = 'mma'\nform = 'wgmma_m64n8k32_s8_s32'\ndata = 'subnormal'\nregisters = 'apart'\ntiles = 0"),
         ("pattern", "op = 'pattern'\npattern = 'random'\nseconds = 1"),
         ("steps", "op = 'stress'\nwork = 'f32'\nload = [50]\nplant = { unit = 0, core = 4, bit = 32 }"),
+        ("wide", "op = 'stress'\nwork = 'f32'\nbeside = ['wgmma_m64n8k32_s8_s32']"),
         ("work", "op = 'stress'\nwork = 'integers'"),
     ];
     cases.iter().for_each(|(name, case)| sandbox.write(&format!("cases/{name}.toml"), case));
-    snapshot("soak_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "9 mistakes").text);
+    snapshot("soak_mistakes", &sandbox.proofmark(&["check", "--suite", "cases"]).expect(2, "10 mistakes").text);
 }

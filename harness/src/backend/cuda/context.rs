@@ -1,24 +1,16 @@
-//! A device's primary context, and timing by its clock. All work goes to the default stream.
+//! A device's primary context.
 
 use std::ptr;
 use std::time::Duration;
 
-use cudarc::driver::sys::{CUcomputemode, CUcontext, CUdevice, CUdevice_attribute, CUevent, CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUcomputemode, CUcontext, CUdevice, CUdevice_attribute};
 
 use super::driver::{OCCUPIED, check, cu, driver};
 use super::nvrtc::Nvrtc;
+use super::stream::{STREAM, Stopwatch};
 use crate::backend::lazy::Lazy;
 use crate::backend::program_cache::ProgramCache;
 use crate::device::{Error, Result};
-
-pub const STREAM: CUstream = ptr::null_mut();
-
-/// A stream of the bound context, which does not wait for [`STREAM`]. The caller destroys it.
-pub fn new_stream() -> Result<CUstream> {
-    let mut stream = ptr::null_mut();
-    // SAFETY: the call writes one handle.
-    unsafe { cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }.map(|()| stream)
-}
 
 /// A context that is never released, so that anything may keep a copy.
 #[derive(Clone, Copy)]
@@ -41,28 +33,6 @@ pub struct Context {
     pub handle: Handle,
     pub(super) programs: ProgramCache,
     nvrtc: Lazy<Nvrtc>,
-}
-
-struct Event(CUevent);
-
-impl Event {
-    fn new() -> Result<Self> {
-        let mut event = ptr::null_mut();
-        // SAFETY: the call writes one handle.
-        unsafe { cu!(cuEventCreate(&mut event, 0)) }.map(|()| Self(event))
-    }
-
-    fn record(&self) -> Result<()> {
-        // SAFETY: the event is alive.
-        unsafe { cu!(cuEventRecord(self.0, STREAM)) }
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: the event is not used again.
-        let _ = unsafe { cu!(cuEventDestroy_v2(self.0)) };
-    }
 }
 
 fn attribute(device: CUdevice, attribute: CUdevice_attribute) -> Result<usize> {
@@ -119,16 +89,11 @@ impl Context {
     /// Binds the context, waits for all that `enqueue` puts on the stream, and gives its time by the device's clock.
     pub fn timed(&self, work: &str, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
         self.bind()?;
-        let start = Event::new()?;
-        let end = Event::new()?;
-        let mut milliseconds = 0.0;
-        start.record()?;
+        let stopwatch = Stopwatch::start(STREAM)?;
         enqueue()?;
-        let recorded = end.record();
-        self.finish(work).and(recorded)?;
-        // SAFETY: both events have happened.
-        unsafe { cu!(cuEventElapsedTime(&mut milliseconds, start.0, end.0)) }?;
-        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
+        let stopped = stopwatch.stop();
+        self.finish(work).and(stopped)?;
+        stopwatch.read()
     }
 
     pub fn attribute(&self, which: CUdevice_attribute) -> Result<usize> {

@@ -5,12 +5,16 @@ use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::CUfunction_attribute;
+use cudarc::driver::sys::CUfunction_attribute::{
+    self, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+};
+use cudarc::driver::sys::{CUfunction, CUstream};
 
-use super::context::{Context, STREAM};
+use super::context::Context;
 use super::driver::{cu, cu_wait};
 use super::memory::address;
 use super::program::Module;
+use super::stream::{STREAM, Stopwatch, Stream};
 use crate::device::{Argument, Compute, Error, Launch, Program, Result, Source, own};
 use crate::text::count;
 
@@ -19,6 +23,7 @@ const BLOCK_EXTENT: [usize; 3] = [1024, 1024, 64];
 const GRID_EXTENT: [usize; 3] = [i32::MAX as usize, 65535, 65535];
 /// A kernel must ask for more dynamic shared memory than this.
 const USUAL_SHARED_BYTES: usize = 48 << 10;
+const ALL_SHARED_PERCENT: i32 = 100;
 
 fn padded(sizes: &[usize]) -> [usize; 3] {
     std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(1))
@@ -81,29 +86,69 @@ pub fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usi
     Ok((values, shared))
 }
 
+/// A launch that has been checked, and lacks only a stream.
+struct Call {
+    function: CUfunction,
+    grid: [u32; 3],
+    block: [u32; 3],
+    values: Vec<Vec<u8>>,
+    shared_bytes: u32,
+}
+
+impl Call {
+    fn new(context: &Context, program: &dyn Program, launch: &Launch) -> Result<Self> {
+        let kernel = own::<Module>(program)?.kernel(launch.entry)?;
+        let [grid, block] = grid_and_block(launch, kernel.group_limit)?;
+        let (values, shared) = parameters(launch, kernel.parameters.as_deref())?;
+        let shared_bytes = shared.min(i32::MAX as usize) as u32;
+        let call = Self { function: kernel.function, grid, block, values, shared_bytes };
+        if shared > USUAL_SHARED_BYTES {
+            call.set(context, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes as i32)?;
+        }
+        Ok(call)
+    }
+
+    fn set(&self, context: &Context, attribute: CUfunction_attribute, value: i32) -> Result<()> {
+        // SAFETY: the function's module is alive.
+        unsafe { cu_wait!(context, cuFuncSetAttribute(self.function, attribute, value)) }
+    }
+
+    fn enqueue(&mut self, stream: CUstream) -> Result<()> {
+        let Self { function, grid: [columns, rows, layers], block: [x, y, z], shared_bytes: shared, .. } = *self;
+        let mut pointers: Vec<*mut c_void> = self.values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+        let pointers = pointers.as_mut_ptr();
+        // SAFETY: the parameters outlive the call. A kernel that misbehaves takes only this worker down.
+        unsafe {
+            cu!(cuLaunchKernel(function, columns, rows, layers, x, y, z, shared, stream, pointers, ptr::null_mut()))
+        }
+    }
+}
+
 impl Compute for Context {
     fn build(&self, source: &Source) -> Result<Arc<dyn Program>> {
         self.programs.get(source, || Module::build(self, source))
     }
 
     fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration> {
-        let kernel = own::<Module>(program)?.kernel(launch.entry)?;
-        let [[columns, rows, layers], [x, y, z]] = grid_and_block(launch, kernel.group_limit)?;
-        let (mut values, shared) = parameters(launch, kernel.parameters.as_deref())?;
-        let mut pointers: Vec<*mut c_void> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
-        let function = kernel.function;
-        let pointers = pointers.as_mut_ptr();
-        let shared = shared.min(i32::MAX as usize);
-        if shared > USUAL_SHARED_BYTES {
-            let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            // SAFETY: the function's module is alive.
-            unsafe { cu_wait!(self, cuFuncSetAttribute(function, attribute, shared as i32)) }?;
+        let mut call = Call::new(self, program, launch)?;
+        self.timed(&format!("the kernel `{}`", launch.entry), || call.enqueue(STREAM))
+    }
+
+    fn launch_together(&self, launches: &[(&dyn Program, Launch)]) -> Result<Vec<Duration>> {
+        let mut lanes = Vec::new();
+        for (program, launch) in launches {
+            let call = Call::new(self, *program, launch)?;
+            // An SM empties before it moves the border between its cache and its shared memory. So all ask for one.
+            call.set(self, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, ALL_SHARED_PERCENT)?;
+            lanes.push((call, Stream::new(self)?));
         }
-        let shared = shared as u32;
-        // SAFETY: the parameters outlive the call. A kernel that misbehaves takes only this worker down.
-        self.timed(&format!("the kernel `{}`", launch.entry), || unsafe {
-            cu!(cuLaunchKernel(function, columns, rows, layers, x, y, z, shared, STREAM, pointers, ptr::null_mut()))
-        })
+        let start = |(call, lane): &mut (Call, Stream)| {
+            let stopwatch = Stopwatch::start(lane.stream)?;
+            call.enqueue(lane.stream).and_then(|()| stopwatch.stop()).map(|()| stopwatch)
+        };
+        let stopwatches: Result<Vec<_>> = lanes.iter_mut().map(start).collect();
+        self.finish("the kernels")?;
+        stopwatches?.iter().map(Stopwatch::read).collect()
     }
 }
 

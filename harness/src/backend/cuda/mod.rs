@@ -14,6 +14,7 @@ mod nvrtc;
 mod peer;
 mod program;
 mod sharing;
+mod stream;
 
 use std::sync::Arc;
 

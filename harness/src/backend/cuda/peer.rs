@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{CUdevice, CUresult, CUstream};
+use cudarc::driver::sys::{CUdevice, CUresult};
 
-use super::context::{Context, Handle, new_stream};
+use super::context::Context;
 use super::driver::{Status, check, cu, driver};
 use super::memory::part;
+use super::stream::Stream;
 use crate::device::pair::{Crossing, Link, Means, Route};
 use crate::device::{DeviceInfo, Error, Result};
 
@@ -28,37 +29,6 @@ pub fn describe(device: CUdevice, info: &mut DeviceInfo) -> Result<()> {
     }
     info.capabilities.extend((reached > 0).then(|| "peer_access".into()));
     Ok(())
-}
-
-/// A stream that does not wait for the default one.
-struct Stream {
-    context: Handle,
-    stream: CUstream,
-}
-
-// SAFETY: a stream may be used on any thread that has bound its context.
-unsafe impl Send for Stream {}
-// SAFETY: as above.
-unsafe impl Sync for Stream {}
-
-impl Stream {
-    fn new(context: &Context) -> Result<Self> {
-        context.bind()?;
-        Ok(Self { context: context.handle, stream: new_stream()? })
-    }
-
-    fn finish(&self) -> Result<()> {
-        self.context.bind()?;
-        // SAFETY: the stream is alive.
-        unsafe { cu!(cuStreamSynchronize(self.stream)) }
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        // SAFETY: the stream is not used again.
-        let _ = self.context.bind().and_then(|()| unsafe { cu!(cuStreamDestroy_v2(self.stream)) });
-    }
 }
 
 pub struct Peers {

@@ -41,16 +41,31 @@ impl Compute for Relay<'_> {
 
     fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration> {
         self.log.carry_out(Work::Launch, || {
-            let arguments = launch.arguments.iter().map(|argument| match *argument {
-                Argument::Buffer(held) => buffer(held).map(Argument::Buffer),
-                Argument::Image(held) => inner::<dyn Image>(held).map(Argument::Image),
-                plain => Ok(plain),
-            });
-            let arguments = &arguments.collect::<Result<Vec<_>>>()?;
-            let program = own::<Held<Arc<dyn Program>>>(program)?.get();
-            self.device.compute()?.launch(&**program, &Launch { arguments, ..*launch })
+            let (program, arguments) = &inner_operands(program, launch)?;
+            self.device.compute()?.launch(*program, &Launch { arguments, ..*launch })
         })
     }
+
+    fn launch_together(&self, launches: &[(&dyn Program, Launch)]) -> Result<Vec<Duration>> {
+        self.log.carry_out(Work::Launch, || {
+            let operands = launches.iter().map(|(program, launch)| inner_operands(*program, launch));
+            let operands = operands.collect::<Result<Vec<_>>>()?;
+            let inner = operands.iter().zip(launches);
+            let inner = inner.map(|((program, arguments), (_, launch))| (*program, Launch { arguments, ..*launch }));
+            self.device.compute()?.launch_together(&Vec::from_iter(inner))
+        })
+    }
+}
+
+/// The device's own program and arguments.
+fn inner_operands<'a>(program: &'a dyn Program, launch: &Launch<'a>) -> Result<(&'a dyn Program, Vec<Argument<'a>>)> {
+    let arguments = launch.arguments.iter().map(|argument| match *argument {
+        Argument::Buffer(held) => buffer(held).map(Argument::Buffer),
+        Argument::Image(held) => inner::<dyn Image>(held).map(Argument::Image),
+        plain => Ok(plain),
+    });
+    let arguments = arguments.collect::<Result<_>>()?;
+    Ok((&**own::<Held<Arc<dyn Program>>>(program)?.get(), arguments))
 }
 
 impl Gemm for Relay<'_> {

@@ -25,7 +25,7 @@ impl Batch {
     pub fn new(work: Work, rule: Option<Rule>, seed: u64) -> Self {
         let Shape { team, rows, columns, slices, depth, .. } = work.shape();
         let [a, b, sum] = work.types();
-        let operand = |number, element: ElementType, lines| {
+        let operand = |number, element: ElementType, shape: [usize; 3]| {
             let values = match work {
                 _ if !element.is_float() => Random::Bits,
                 // No sum of these needs more bits than half precision has.
@@ -33,10 +33,12 @@ impl Batch {
                 _ => Random::Reals(-2.0, 2.0),
             };
             let seed = mix(seed, number);
-            Tensor::from_fn(element, &[slices, lines, depth], |at| values.element(element, mix(seed, at as u64)))
+            Tensor::from_fn(element, &shape, |at| values.element(element, mix(seed, at as u64)))
         };
-        let lines = if work == Work::Exchange { [rows * columns, 0] } else { [rows, columns] };
-        let operands = [operand(0, a, lines[0]), operand(1, b, lines[1])];
+        let operands = match work {
+            Work::Exchange => [operand(0, a, [1, rows, columns]), operand(1, b, [0; 3])],
+            _ => [operand(0, a, [slices, rows, depth]), operand(1, b, [slices, columns, depth])],
+        };
         let mut batch = Self { work, seed, operands, words: Vec::new(), digests: Vec::new() };
 
         let rule = rule.unwrap_or(Rule::Fused);
@@ -54,12 +56,13 @@ impl Batch {
     }
 
     fn result(&self, rule: Rule, factors: &[Vec<Factor>; 2], variant: usize, item: usize, index: usize) -> u64 {
-        let Shape { team, columns, depth, .. } = self.work.shape();
+        let Shape { team, columns, slices, depth, .. } = self.work.shape();
         let [a, b] = &self.operands;
         let starts = self.starts(variant, item, index);
         match self.work {
             Work::Exchange => {
-                let word = a.bits((index + variant / 2) % columns * team + (item + 33 * index + 1) % team);
+                let first_holder = (item + slices * (index / 4 * 2 + 33)) % team;
+                let word = a.bits((index + variant / 2) % columns * team + first_holder);
                 if variant.is_multiple_of(2) { word } else { word ^ a.element.mask() }
             }
             Work::Product(element) => {

@@ -10,7 +10,7 @@ mod pace;
 mod rig;
 mod work;
 
-use std::collections::BTreeMap;
+use std::iter::zip;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,13 +18,13 @@ use serde::Deserialize;
 
 use self::batch::Batch;
 use self::pace::Pace;
-use self::rig::{Plant, Rig};
+use self::rig::{Plant, Rig, Turn};
 use self::work::Work;
 use super::{Operation, OperationKeys};
 use crate::attempt::{Attempt, Fault};
 use crate::device::{Api, Device, DeviceInfo, Needs};
 use crate::keys::{Files, Mistakes, Seconds};
-use crate::results::{Unit, UnitKind, Units};
+use crate::results::Unit;
 use crate::tensor::mix;
 
 #[derive(Deserialize)]
@@ -33,6 +33,10 @@ pub struct Keys {
     /// `f32`, `f64`, `integer`, `local`, or a matrix instruction's form, as for `mma`.
     #[cfg_attr(feature = "cli", schemars(with = "String"))]
     work: Work,
+    /// Work for the other half of each SM, to raise the power: the first of these that the device can do, if any.
+    #[serde(default)]
+    #[cfg_attr(feature = "cli", schemars(with = "Vec<String>"))]
+    beside: Vec<Work>,
     /// How long to go on. Without it, the test makes two short launches.
     seconds: Option<Seconds>,
     /// Steps that share the time equally: how many percent of each the device is kept busy. `[100]` by default.
@@ -66,6 +70,9 @@ impl OperationKeys for Keys {
                 mistakes.add("load", "the steps share `seconds`, which is missing");
             }
         }
+        if !self.beside.is_empty() && !self.beside.iter().chain([&self.work]).all(|work| work.can_share()) {
+            mistakes.add("beside", "`wgmma` fills an SM, and leaves no room for other work");
+        }
         if self.plant.is_some_and(|drill| u32::from(drill.core) >= Unit::PER_SM) {
             mistakes.add("plant.core", "an SM has tensor cores 0 to 3");
         }
@@ -91,53 +98,62 @@ impl Operation for Keys {
 
     fn run(&self, device: &dyn Device, attempt: &mut Attempt) -> Result<(), Fault> {
         attempt.refuse_observer()?;
-        let mut rig = Rig::new(device, attempt, self.work)?;
-        let mut verified = BTreeMap::new();
-        let outcome = self.repeat(&mut rig, attempt, &mut verified);
-        let results: u64 = verified.values().sum();
+        let works = Vec::from_iter([self.work].into_iter().chain(self.company(attempt)));
+        let rigs = works.iter().map(|work| Rig::new(device, attempt, *work, works.len()));
+        let mut rigs = rigs.collect::<Result<Vec<_>, _>>()?;
+        attempt.work = self.work.amount(rigs[0].results_in_a_pass());
+        let outcome = self.repeat(&mut rigs, attempt);
+
         let sweep = attempt.evidence.sweep.get_or_insert_default();
-        sweep.inputs = results;
-        sweep.bytes = results.saturating_mul(self.work.types()[2].size() as u64);
-        if rig.kind != UnitKind::Group {
-            let sms = attempt.device.limits.compute_units;
-            attempt.evidence.units = Some(Units::new(rig.kind, sms, &verified, rig.faulty).into());
-        }
+        sweep.inputs = rigs.iter().map(Rig::total).sum();
+        let bytes = rigs.iter().map(|rig| rig.total().saturating_mul(rig.work.types()[2].size() as u64));
+        sweep.bytes = bytes.fold(0, u64::saturating_add);
+        let shown = rigs.iter().find(|rig| !rig.faulty.is_empty()).unwrap_or(&rigs[0]);
+        attempt.evidence.units = shown.units(attempt.device).map(Box::new);
         outcome
     }
 }
 
 impl Keys {
-    fn repeat(&self, rig: &mut Rig, attempt: &mut Attempt, verified: &mut BTreeMap<Unit, u64>) -> Result<(), Fault> {
-        let work = self.work;
-        let rule = work.rule(attempt);
+    /// The first of `beside` that the device can do.
+    fn company(&self, attempt: &mut Attempt) -> Option<Work> {
+        let Attempt { api, device, .. } = *attempt;
+        let is_possible =
+            |work: &Work| work.needs(api, Some(device)).is_some_and(|needs| needs.unmet(device).is_none());
+        let company = self.beside.iter().copied().find(is_possible);
+        if !self.beside.is_empty() {
+            attempt.evidence.path = Some(company.map_or("alone".into(), |work| format!("beside {work}")));
+        }
+        company
+    }
+
+    fn repeat(&self, rigs: &mut [Rig], attempt: &mut Attempt) -> Result<(), Fault> {
+        let rules: Vec<_> = rigs.iter().map(|rig| (rig.work, rig.work.rule(attempt))).collect();
         let seed = self.seed.wrapping_add(attempt.seed);
-        let make = |number: usize| Batch::new(work, rule, mix(seed, number as u64));
+        let make = |number: usize| -> Vec<_> {
+            rules.iter().map(|(work, rule)| Batch::new(*work, *rule, mix(seed, number as u64))).collect()
+        };
         let drill = self.plant.map_or(Plant::None, |Drill { unit, core, bit }| Plant::Drill {
             unit: Unit(u32::from(unit) * Unit::PER_SM + u32::from(core)),
             bit,
         });
-        let results = rig.results_in_a_pass() as f64;
-        match work.operations() {
-            Some(operations) => attempt.work.flops = Some(operations * results),
-            None => attempt.work.bytes = Some(size_of::<u32>() as f64 * results),
-        }
 
-        let mut batch = make(0);
-        let mut pace = Pace::new(self.host_time(false), self.load.as_deref().unwrap_or(&[100]));
+        let mut batches = make(0);
+        let mut pace = Pace::new(self.host_time(false), self.load.as_deref().unwrap_or(&[100]), rigs.len());
         while let Some(round) = pace.next_round() {
             let started = Instant::now();
-            let passes = pace.passes();
+            let turns = zip(&batches, pace.passes()).zip([drill, Plant::None]);
+            let turns: Vec<_> = turns.map(|((batch, &passes), plant)| Turn { batch, passes, plant }).collect();
             // The next data is made meanwhile, or the device would wait for it.
-            let (tried, next) = thread::scope(|scope| {
+            let (times, next) = thread::scope(|scope| {
                 let next = scope.spawn(|| make(round.number + 1));
-                (rig.try_batch(attempt, round, &batch, passes, drill), next.join())
+                (rig::try_turns(rigs, &turns, attempt, round), next.join())
             });
-            let (time, units) = tried?;
-            units.into_iter().for_each(|(unit, results)| *verified.entry(unit).or_default() += results);
-            batch = next.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let times = times?;
             // By the wall clock, so the rate is that of verified work.
-            attempt.record_time(round, started.elapsed() / passes);
-            pace.rest_after(time);
+            attempt.record_time(round, started.elapsed() / turns[0].passes);
+            batches = next.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            pace.rest_after(&times);
         }
         Ok(())
     }

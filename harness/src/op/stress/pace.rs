@@ -18,15 +18,16 @@ pub struct Pace<'a> {
     /// In percent.
     steps: &'a [u8],
     rounds: usize,
-    passes: u32,
+    /// For each kind of work. All get launches of the same length, so that they end together.
+    passes: Vec<u32>,
     /// Whether launches have reached their length.
     is_steady: bool,
     has_timed: bool,
 }
 
 impl<'a> Pace<'a> {
-    pub fn new(length: Duration, steps: &'a [u8]) -> Self {
-        Self { start: None, length, steps, rounds: 0, passes: 1, is_steady: false, has_timed: false }
+    pub fn new(length: Duration, steps: &'a [u8], works: usize) -> Self {
+        Self { start: None, length, steps, rounds: 0, passes: vec![1; works], is_steady: false, has_timed: false }
     }
 
     /// There is one for each poison and, if the test has a length, one of full length.
@@ -39,19 +40,22 @@ impl<'a> Pace<'a> {
     }
 
     /// How often the next launch goes through the variants. It is odd, so a receipt loses no bit by it.
-    pub fn passes(&self) -> u32 {
-        self.passes
+    pub fn passes(&self) -> &[u32] {
+        &self.passes
     }
 
-    pub fn rest_after(&mut self, launch: Duration) {
+    pub fn rest_after(&mut self, launches: &[Duration]) {
         if self.length.is_zero() {
             return;
         }
-        let growth = LAUNCH.div_duration_f64(launch);
-        self.is_steady = growth < GROWTH || f64::from(self.passes) >= MOST_PASSES;
-        self.passes = (f64::from(self.passes) * growth.min(GROWTH)).min(MOST_PASSES) as u32 | 1;
+        self.is_steady = true;
+        for (passes, launch) in self.passes.iter_mut().zip(launches) {
+            let growth = LAUNCH.div_duration_f64(*launch);
+            self.is_steady &= growth < GROWTH || f64::from(*passes) >= MOST_PASSES;
+            *passes = (f64::from(*passes) * growth.min(GROWTH)).min(MOST_PASSES) as u32 | 1;
+        }
         let now = self.start.get_or_insert_with(Instant::now).elapsed();
-        thread::sleep(self.rest(now, launch));
+        thread::sleep(self.rest(now, launches.iter().copied().max().unwrap_or_default()));
     }
 
     /// After a launch that ended at `now`.
@@ -72,7 +76,7 @@ mod tests {
 
     #[test]
     fn rests_give_each_step_its_share_and_end_with_it() {
-        let pace = Pace::new(Duration::from_secs(5), &[25, 0, 0, 100, 50]);
+        let pace = Pace::new(Duration::from_secs(5), &[25, 0, 0, 100, 50], 1);
         let rest = |now| pace.rest(Duration::from_millis(now), Duration::from_millis(200)).as_millis();
         assert_eq!([200, 900, 1100, 3500, 4200, 4900, 5100].map(rest), [600, 2100, 1900, 0, 200, 100, 0]);
     }

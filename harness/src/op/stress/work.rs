@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use crate::attempt::{Attempt, Log};
+use crate::attempt::{self, Attempt, Log};
 use crate::device::{Api, DeviceInfo, Needs, Source};
 use crate::language::mma::{self, Registers, UNIT};
 use crate::math::mma::{Form, Instruction, Rule};
@@ -60,7 +60,7 @@ impl Work {
         match self {
             Self::Product(F64) => Shape { columns: 32, slices: 16, ..plain },
             Self::Product(_) => plain,
-            Self::Exchange => Shape { groups_in_sm: 6, slices: 1, ..plain },
+            Self::Exchange => Shape { slices: 15, ..plain },
             // While one warpgroup checks its results, two others keep the tensor cores busy.
             Self::Tensor(Form { instruction: Instruction::Warpgroup, m, n, k, .. }) => {
                 Shape { team: 128, group: 384, groups_in_sm: 1, rows: m, columns: n, slices: 16, depth: k }
@@ -91,10 +91,19 @@ impl Work {
         self.types()[0].size() * if self == Self::Exchange { rows * columns } else { (rows + columns) * slices * depth }
     }
 
-    /// The multiplications and additions behind one result.
-    pub fn operations(self) -> Option<f64> {
+    /// The multiplications and additions behind that many results, or else the bytes that are exchanged for them.
+    pub fn amount(self, results: usize) -> attempt::Work {
         let Shape { slices, depth, .. } = self.shape();
-        (self != Self::Exchange).then_some((2 * slices * depth) as f64)
+        let steps = (results * slices * depth) as f64;
+        match self {
+            Self::Exchange => attempt::Work { bytes: Some(size_of::<u32>() as f64 * steps), ..Default::default() },
+            _ => attempt::Work { flops: Some(2.0 * steps), ..Default::default() },
+        }
+    }
+
+    /// Whether half its groups leave room in an SM for other work.
+    pub fn can_share(self) -> bool {
+        self.shape().groups_in_sm > 1
     }
 
     /// The row and column of a work-item's result number `index`.
@@ -146,12 +155,10 @@ impl Work {
                 format!("{sizes}#define {}\n{PRODUCT}", element.name().to_uppercase())
             }
             Self::Exchange => define(&[("TEAM", team)]) + EXCHANGE,
-            Self::Tensor(form) => {
-                define(&[("DOWN", rows / form.m), ("ACROSS", columns / form.n), ("GROUPS_IN_SM", groups_in_sm)])
-                    + TENSOR
-            }
+            Self::Tensor(form) => define(&[("DOWN", rows / form.m), ("ACROSS", columns / form.n)]) + TENSOR,
         };
-        let common = define(&[("GROUP", group), ("RESULTS", self.words()), ("SLICES", slices)]);
+        let common =
+            define(&[("GROUP", group), ("AT_ONCE", groups_in_sm), ("RESULTS", self.words()), ("SLICES", slices)]);
         let source = Sources::portable([&common, UNIT, Log::SOURCE, &own, STRESS].concat()).for_api(api, Vec::new());
         match self {
             Self::Tensor(form) => mma::source(&form, Registers::InPlace, &source.text),

@@ -14,7 +14,8 @@ use abi::{Executable, Outcome, issue};
 use memory::Memory;
 use streams::Streams;
 
-use super::context::{Context, Handle, STREAM};
+use super::context::{Context, Handle};
+use super::stream::STREAM;
 use crate::backend::commands::{Printed, misuse};
 use crate::device::commands::{Command, Commands, Object, Queue, Reply, Route, Scene, Session, Step};
 use crate::device::{Compute, DeviceInfo, Program, Result, Source, own};

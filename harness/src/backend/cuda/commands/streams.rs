@@ -10,8 +10,8 @@ use cudarc::driver::sys::{CUevent, CUstream};
 
 use super::abi::{EVENT_DISABLE_TIMING, NOT_READY, Outcome, called, calls, issue};
 use crate::backend::commands::{Openers, Signal, misuse};
-use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::{Status, cu};
+use crate::backend::cuda::stream::new_stream;
 use crate::device::commands::{Command, Progress, Work};
 use crate::device::{Error, Result};
 

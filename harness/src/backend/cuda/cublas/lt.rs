@@ -7,7 +7,8 @@ use std::time::Duration;
 use cudarc::driver::sys::CUstream;
 
 use super::abi::{self, Scalar, check, element_address};
-use crate::backend::cuda::context::{Context, STREAM};
+use crate::backend::cuda::context::Context;
+use crate::backend::cuda::stream::STREAM;
 use crate::backend::library::{Library, Opaque, call, functions};
 use crate::device::{Arithmetic, Error, Matrix, Product, Result};
 

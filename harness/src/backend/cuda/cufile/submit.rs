@@ -7,9 +7,9 @@ use cudarc::driver::sys::CUdeviceptr;
 
 use super::abi::{BatchEntry, BatchEvent, Functions, check, moved};
 use super::{Registered, abi};
-use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::cu;
 use crate::backend::cuda::memory::address;
+use crate::backend::cuda::stream::new_stream;
 use crate::backend::library::{Opaque, call};
 use crate::device::storage::{Direction, Moved, Request};
 use crate::device::{Error, Result, own, within};

@@ -11,8 +11,8 @@ use cudarc::driver::sys::{self, CUmemorytype};
 use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, MapParameters};
 use super::pinned::{Pinned, PinnedPool};
 use super::{abi, check, rejection, surface_for};
-use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::cu;
+use crate::backend::cuda::stream::new_stream;
 use crate::backend::library::{Opaque, call};
 use crate::device::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
 
