@@ -48,6 +48,16 @@ impl Language {
             Self::Glsl => "glsl",
         }
     }
+
+    /// What results give as the path that ran, for a case's own kernel.
+    pub fn path(self) -> &'static str {
+        match self {
+            Self::OpenclC | Self::CudaCpp | Self::VulkanC => "kernel",
+            Self::Ptx => "ptx",
+            Self::Spirv | Self::VulkanSpirv => "spir-v",
+            Self::Glsl => "glsl",
+        }
+    }
 }
 
 /// Something other than kernels that an API's devices may have.

@@ -6,6 +6,7 @@
 mod argument;
 mod data;
 mod headers;
+mod program;
 mod run;
 mod source;
 mod step;
@@ -13,6 +14,8 @@ mod step;
 pub use argument::{Argument, is_literal, literal_name};
 pub use data::*;
 use indexmap::IndexMap;
+pub(crate) use program::program_keys;
+pub use program::{CaseProgram, Settings};
 pub use source::*;
 pub use step::Step;
 

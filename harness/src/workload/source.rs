@@ -98,9 +98,20 @@ impl Sources {
         Self { portable: Some(text.into()), ..Self::default() }
     }
 
-    /// A portable source that also keeps to Vulkan's subset, and asks no more than its rules promise.
+    /// See [`Self::serve_everywhere`].
     pub fn everywhere(text: &str) -> Self {
-        Self { own: vec![Source::new(Language::VulkanC, text.into(), Vec::new())], ..Self::portable(text) }
+        let mut sources = Self::portable(text);
+        sources.serve_everywhere();
+        sources
+    }
+
+    pub fn portable_text(&self) -> Option<&str> {
+        self.portable.as_deref()
+    }
+
+    /// For a portable source that also keeps to Vulkan's subset, and asks no more than its rules promise.
+    pub fn serve_everywhere(&mut self) {
+        self.own.extend(self.portable.clone().map(|text| Source::new(Language::VulkanC, text, Vec::new())));
     }
 
     fn own(&self, api: &Api) -> Option<&Source> {
@@ -111,6 +122,13 @@ impl Sources {
     pub fn language(&self, api: &Api) -> Option<Language> {
         let portable = self.portable.as_ref().and(api.language()).filter(|language| *language != Language::VulkanC);
         self.own(api).map(|source| source.language).or(portable)
+    }
+
+    /// What a device must claim to build the source for `api`, if there is one.
+    pub fn capabilities(&self, api: &Api) -> Option<Vec<String>> {
+        let language = self.language(api)?;
+        let module = self.spirv_capability.clone().filter(|_| language == Language::Spirv);
+        Some(module.into_iter().chain([language.capability().into()]).collect())
     }
 
     /// The source for an API that has one, or else the portable one.

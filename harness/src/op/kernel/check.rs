@@ -2,23 +2,20 @@
 
 use indexmap::IndexMap;
 
+use super::Kernel;
 use super::keys::{Keys, LaunchKeys};
 use super::step::Extras;
-use super::{Kernel, LanguageSettings};
-use crate::device::{Language, ShaderSettings};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::op::{Operation, OperationKeys};
 use crate::text::suggest;
-use crate::workload::is_literal;
-use crate::workload::{Argument, Parameter, SourceKeys, Sources, Step, Workload};
+use crate::workload::{Parameter, Step, Workload, is_literal};
 
 pub(super) const NULL: &str = "null";
 
 impl OperationKeys for Keys {
     fn check(mut self, files: &Files) -> Result<Box<dyn Operation>, Mistakes> {
         let mut mistakes = Mistakes::default();
-        let sources = mistakes.note(self.sources(files));
-        let shader = self.shader_settings(&mut mistakes);
+        let program = mistakes.note(self.kernel.program(files));
         let mut extras = Extras::default();
         extras.sizes.non_uniform = self.kernel.non_uniform;
         let steps = self.steps(&mut extras, &mut mistakes);
@@ -31,39 +28,9 @@ impl OperationKeys for Keys {
                 mistakes.add(key, "an amount of work is finite and above 0");
             }
         }
-        for (key, names) in [
-            ("opencl_requires", &kernel.opencl_requires),
-            ("cuda_requires", &kernel.cuda_requires),
-            ("vulkan_requires", &kernel.vulkan_requires),
-        ] {
-            for (index, name) in names.iter().enumerate() {
-                let unknown = |help| {
-                    Mistake::new(format!("kernel.{key}.{index}"), format!("unknown capability `{name}`")).help(help)
-                };
-                mistakes.0.extend(crate::device::misspelt_capability(name).map(unknown));
-            }
-        }
         mistakes.finish()?;
         Ok(Box::new(Kernel {
-            sources: sources.unwrap_or_default(),
-            settings: vec![
-                LanguageSettings {
-                    language: Language::OpenclC,
-                    options: [kernel.options.clone(), kernel.opencl_options].concat(),
-                    requires: kernel.opencl_requires,
-                },
-                LanguageSettings {
-                    language: Language::CudaCpp,
-                    options: [kernel.options.clone(), kernel.cuda_options].concat(),
-                    requires: kernel.cuda_requires,
-                },
-                LanguageSettings {
-                    language: Language::VulkanC,
-                    options: [kernel.options, kernel.vulkan_options].concat(),
-                    requires: kernel.vulkan_requires,
-                },
-            ],
-            shader,
+            program: program.unwrap_or_default(),
             work: Workload {
                 parameters,
                 steps: steps.unwrap_or_default(),
@@ -77,47 +44,6 @@ impl OperationKeys for Keys {
 }
 
 impl Keys {
-    fn sources(&self, files: &Files) -> Result<Sources, Mistakes> {
-        let kernel = &self.kernel;
-        let options = |own: &[String]| [&kernel.options, own].concat();
-        let keys = SourceKeys {
-            opencl: kernel.opencl.as_deref(),
-            opencl_source: kernel.opencl_source.as_deref(),
-            cuda: kernel.cuda.as_deref(),
-            cuda_source: kernel.cuda_source.as_deref(),
-            spirv: kernel.spirv.as_deref(),
-            glsl: kernel.glsl.as_deref(),
-            glsl_source: kernel.glsl_source.as_deref(),
-            vulkan: kernel.vulkan.as_deref(),
-            vulkan_source: kernel.vulkan_source.as_deref(),
-            portable: kernel.portable.as_deref(),
-            portable_source: kernel.portable_source.as_deref(),
-            opencl_options: &options(&kernel.opencl_options),
-            cuda_options: &options(&kernel.cuda_options),
-        };
-        Sources::read(keys, "kernel", files)
-    }
-
-    fn shader_settings(&self, mistakes: &mut Mistakes) -> ShaderSettings {
-        let kernel = &self.kernel;
-        let has_constants = [&kernel.spirv, &kernel.glsl, &kernel.glsl_source].iter().any(|source| source.is_some());
-        let mut settings = ShaderSettings::default();
-        for (id, value) in &kernel.constants {
-            let bytes = if let Argument::Literal(data) = value { data.make(0).ok() } else { None };
-            let why = match (id.parse(), bytes) {
-                _ if !has_constants => "only a shader in `spirv`, `glsl` or `glsl_source` has constants",
-                (Err(_), _) => "a constant's id is a whole number",
-                (_, None) => "a constant is a value with its type, such as { u32 = 64 }",
-                (Ok(id), Some(value)) => {
-                    settings.constants.insert(id, value.bytes);
-                    continue;
-                }
-            };
-            mistakes.add(format!("kernel.constants.{id}"), why);
-        }
-        settings
-    }
-
     /// Each table of things that arguments name, and the names in it.
     fn declared(&self) -> impl Iterator<Item = (&'static str, &String)> {
         let inputs = self.inputs.keys().map(|name| ("inputs", name));

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::device::{ChannelType, Channels, Sampler};
 use crate::keys::Size;
 use crate::workload::Argument;
-use crate::workload::{OutputKeys, tensor_keys};
+use crate::workload::{OutputKeys, program_keys, tensor_keys};
 
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
@@ -34,59 +34,28 @@ pub struct Keys {
     pub(super) samplers: IndexMap<String, Sampler>,
 }
 
-/// The program, and how it is launched.
-#[derive(Default, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub(super) struct KernelKeys {
-    /// A file of OpenCL C, or of SPIR-V if its name ends in `.spv`.
-    pub opencl: Option<String>,
-    pub opencl_source: Option<String>,
-    /// A file of CUDA C++, or of PTX if its name ends in `.ptx`.
-    pub cuda: Option<String>,
-    pub cuda_source: Option<String>,
-    /// For Vulkan: a file of SPIR-V.
-    pub spirv: Option<String>,
-    /// For Vulkan: a file of GLSL, which glslangValidator or glslc compiles.
-    pub glsl: Option<String>,
-    pub glsl_source: Option<String>,
-    /// For Vulkan: a file in the subset of OpenCL C that proofmark translates by itself.
-    pub vulkan: Option<String>,
-    pub vulkan_source: Option<String>,
-    /// A file that serves OpenCL and CUDA, written with the macros of `portable.h`.
-    pub portable: Option<String>,
-    pub portable_source: Option<String>,
-    /// Build options for every API, such as `-DN=4`.
-    pub options: Vec<String>,
-    pub opencl_options: Vec<String>,
-    pub cuda_options: Vec<String>,
-    pub vulkan_options: Vec<String>,
-    /// Like `requires`, for OpenCL devices only.
-    pub opencl_requires: Vec<String>,
-    /// Like `requires`, for CUDA devices only.
-    pub cuda_requires: Vec<String>,
-    /// Like `requires`, for Vulkan devices only.
-    pub vulkan_requires: Vec<String>,
-    /// For Vulkan: specialisation constants by their ids, such as `{ 0 = { u32 = 64 } }`.
-    pub constants: IndexMap<String, Argument>,
-    /// The kernel's name. On CUDA it may be a C++ name, such as `lib::times<float, 2>`.
-    pub entry: Option<String>,
-    /// Work-items in 1 to 3 dimensions, on CUDA too.
-    pub global: Option<Vec<Size>>,
-    /// The size of a group. Without it, one is chosen that divides `global`.
-    pub local: Option<Vec<Size>>,
-    /// The first global id. OpenCL only.
-    pub offset: Option<Vec<Size>>,
-    /// Names of inputs, outputs, scratch, local memory and samplers; `null`; or values such as `{ f32 = 1.5 }`.
-    pub args: Option<Vec<Argument>>,
-    /// Lets `local` not divide `global`, on devices that allow it.
-    pub non_uniform: bool,
-    /// `false` passes whole buffers where OpenCL would get sub-buffers, and guards only their ends.
-    pub leading_guard: Option<bool>,
-    /// Floating-point operations in all launches together, for a timed test's rate.
-    pub flops: Option<f64>,
-    /// Bytes moved by all launches together, for a timed test's rate.
-    pub bytes: Option<f64>,
+program_keys! {
+    /// The program, and how it is launched.
+    KernelKeys {
+        /// The kernel's name. On CUDA it may be a C++ name, such as `lib::times<float, 2>`.
+        pub(super) entry: Option<String>,
+        /// Work-items in 1 to 3 dimensions, on CUDA too.
+        pub(super) global: Option<Vec<Size>>,
+        /// The size of a group. Without it, one is chosen that divides `global`.
+        pub(super) local: Option<Vec<Size>>,
+        /// The first global id. OpenCL only.
+        pub(super) offset: Option<Vec<Size>>,
+        /// Names of inputs, outputs, scratch, local memory and samplers; `null`; or values such as `{ f32 = 1.5 }`.
+        pub(super) args: Option<Vec<Argument>>,
+        /// Lets `local` not divide `global`, on devices that allow it.
+        pub(super) non_uniform: bool,
+        /// `false` passes whole buffers where OpenCL would get sub-buffers, and guards only their ends.
+        pub(super) leading_guard: Option<bool>,
+        /// Floating-point operations in all launches together, for a timed test's rate.
+        pub(super) flops: Option<f64>,
+        /// Bytes moved by all launches together, for a timed test's rate.
+        pub(super) bytes: Option<f64>,
+    }
 }
 
 /// One launch. Its keys mean what they do in `[kernel]`.
