@@ -73,6 +73,16 @@ pub enum Service {
     LocalParameters,
     /// Lists of asynchronous commands, on queues that events tie together.
     Queues,
+    /// In such lists, queues whose commands may pass one another.
+    UnorderedQueues,
+    /// In such lists, copies to and from images.
+    QueuedImages,
+    /// In such lists, kernels that print.
+    Printing,
+    /// In such lists, wrong calls that are refused with a status. Elsewhere their outcome is undefined.
+    Refusals,
+    /// In such lists, queues and events that are released while commands still need them.
+    EarlyRelease,
     /// In such lists, OpenCL's objects: maps, flags, shared virtual memory, failing events, queries and linking.
     MemoryObjects,
     /// In such lists, graphs and all else that is CUDA's alone: pools, virtual memory, clusters and textures.

@@ -19,6 +19,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             stray_and_missing_writes_are_seen,
             a_hunt_leaves_a_case_that_needs_no_compiler,
             a_sweep_is_hashed_on_the_device,
+            a_list_runs_a_shader_and_is_judged,
+            a_hunt_tries_lists,
             only_claimed_cooperative_matrices_reach_the_driver;
     ]
 }
@@ -194,6 +196,44 @@ fn a_hunt_leaves_a_case_that_needs_no_compiler(sandbox: &mut Sandbox) {
     sandbox.run(&["--suite", "strict/found", "--no-rerun"]).expect("::vulkan-lavapipe-0", Status::Fail, "differ");
     use_driver(sandbox, "lavapipe-26");
     sandbox.run(&["--suite", "strict/found"]).expect("::vulkan-lavapipe-0", Status::Pass, "");
+}
+
+fn a_list_runs_a_shader_and_is_judged(sandbox: &mut Sandbox) {
+    use_driver(sandbox, "swiftshader");
+    let list = "op = 'commands'
+        queues = { a = 'out_of_order', b = 'in_order' }
+        memory.o = { type = 'u32', values = [1, 2] }
+        memory.result = { in = 'host', type = 'u32', shape = [2] }
+        commands = [
+          { gate = 'g' },
+          { launch = { on = 'a', entry = 'main', global = [2], args = ['o'], gives.o = 'o[i] + 5', after = ['g'], name = 'e' } },
+          { copy = { on = 'b', from = 'o', to = 'result', after = ['e'] } },
+          { open = { gate = 'g', delay = 0.02 } },
+          { finish = 'b' },
+          { check = 'result' },
+        ]
+        kernel.constants.0.u32 = 5
+        kernel.glsl_source = '''#version 450
+        layout(constant_id = 0) const uint extra = 0;
+        layout(binding = 0) buffer O { uint o[]; };
+        void main() { o[gl_GlobalInvocationID.x] += extra; }'''";
+    sandbox.run_case(list, "vulkan").expect("case", Status::Pass, "");
+    sandbox.run_case(&list.replace("u32 = 5", "u32 = 6"), "vulkan").expect(
+        "case",
+        Status::Fail,
+        "step 6 (check result)",
+    );
+    sandbox.run_case(&list.replace("global = [2]", "global = [3]"), "vulkan").expect(
+        "case",
+        Status::Fail,
+        "past the end",
+    );
+}
+
+fn a_hunt_tries_lists(sandbox: &mut Sandbox) {
+    use_driver(sandbox, "lavapipe-26");
+    let line = "hunt --for 1ms --jobs 1 --device vulkan --grammar commands --seed 0 --out hunted";
+    sandbox.proofmark(&line.split(' ').collect::<Vec<_>>()).expect(0, "8 lists").expect(0, "nothing new");
 }
 
 /// Only hardware does so unasked.

@@ -1,11 +1,28 @@
 //! Between threads: a flag that is raised once, and the threads that open gates late.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crate::device::Result;
+use crate::device::{Error, Result};
+
+/// Where no rule forbids it, any call may wait for a queue that a gate holds back, and the list would then never come
+/// to open that gate. So it gives way after this long.
+const LONGEST_HOLD: Duration = Duration::from_secs(10);
+
+/// A worker runs one list at a time.
+static GATE_GAVE_WAY: AtomicBool = AtomicBool::new(false);
+
+/// Once a gate has given way, the list no longer means what it says. That is no fault of the driver's.
+pub fn check_gates_held() -> Result<()> {
+    if GATE_GAVE_WAY.swap(false, Ordering::Relaxed) {
+        let seconds = LONGEST_HOLD.as_secs();
+        return Err(Error::Setup(format!("a gate was closed for over {seconds} s, perhaps as a call waited for it")));
+    }
+    Ok(())
+}
 
 #[derive(Default)]
 pub struct Signal {
@@ -38,6 +55,13 @@ impl Signal {
 
     pub fn wait(&self) {
         self.is_raised_within(Duration::MAX);
+    }
+
+    /// Waits as a gate does, which may give way. See [`check_gates_held`].
+    pub fn hold(&self) {
+        if !self.is_raised_within(LONGEST_HOLD) {
+            GATE_GAVE_WAY.store(true, Ordering::Relaxed);
+        }
     }
 
     pub fn is_raised_within(&self, limit: Duration) -> bool {

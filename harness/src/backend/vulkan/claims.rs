@@ -11,7 +11,7 @@ use crate::language::shader::{capability_name, mode_name};
 
 type Feature = fn(&mut Features) -> &mut vk::Bool32;
 
-/// Capabilities, and the features that they take. The last rows loosen rules, and have no capability.
+/// Capabilities, and the features that they take. The last rows loosen rules or serve the host, and have no capability.
 #[rustfmt::skip]
 const FEATURES: &[(&[Capability], &[Feature])] = &[
     (&[Matrix, Shader, DeviceGroup, SampledBuffer, ImageBuffer, ImageQuery], &[]),
@@ -42,6 +42,7 @@ const FEATURES: &[(&[Capability], &[Feature])] = &[
     (&[], &[|it| &mut it.v1_2.subgroup_broadcast_dynamic_id]),
     (&[], &[|it| &mut it.v1_3.shader_zero_initialize_workgroup_memory]),
     (&[], &[|it| &mut it.v1_3.maintenance4]),
+    (&[], &[|it| &mut it.v1_2.timeline_semaphore]),
 ];
 
 const SUBGROUPS: [(Capability, Subgroup); 8] = [

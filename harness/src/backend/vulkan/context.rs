@@ -1,5 +1,6 @@
-//! The logical device, and the one queue through which all its work goes.
+//! The logical device, and the queue through which its blocking calls go.
 
+use std::mem::ManuallyDrop;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use super::status::Checked;
 use crate::backend::program_cache::ProgramCache;
 use crate::device::Result;
 
-/// What every object keeps of its device. Both last until the process ends.
+/// What every object keeps of its device. Both last until the process ends, but see [`OwnContext`].
 #[derive(Clone, Copy)]
 pub struct Owner {
     pub physical: &'static Physical,
@@ -24,38 +25,62 @@ pub struct Context {
     pub pinned: PinnedList,
     /// Pageable memory passes through this, which is made at its first use.
     pub staging: Mutex<Option<Span>>,
+    pub family: u32,
+    /// The first is also that of [`Self::submit`].
+    pub queues: Vec<vk::Queue>,
     queue: Mutex<Queue>,
+}
+
+/// A context whose logical device ends with it.
+pub struct OwnContext {
+    context: ManuallyDrop<Context>,
+    device: *mut ash::Device,
 }
 
 /// Vulkan lets only one thread at a time use each of these.
 struct Queue {
     queue: vk::Queue,
+    pool: vk::CommandPool,
     commands: vk::CommandBuffer,
     done: vk::Fence,
     timestamps: vk::QueryPool,
 }
 
+/// The family must compute, and have that many queues.
+fn new_device(physical: &Physical, family: u32, queues: u32) -> Result<Box<ash::Device>> {
+    let priorities = vec![1.0; queues as usize];
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
+    let mut features = physical.features;
+    let has_matrices = features.has_matrices();
+    let extensions = Vec::from_iter(has_matrices.then_some(ash::khr::cooperative_matrix::NAME.as_ptr()));
+    let mut chain = features.chain(physical.properties.v1_0.api_version, has_matrices);
+    let description = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&extensions)
+        .push_next(&mut chain);
+    // SAFETY: the device has these queues, extensions and features, and the description outlives the call.
+    unsafe { physical.instance.create_device(physical.handle, &description, None) }
+        .checked("vkCreateDevice")
+        .map(Box::new)
+}
+
 impl Context {
-    pub fn new(physical: &'static Physical) -> Result<Self> {
-        let queues =
-            [vk::DeviceQueueCreateInfo::default().queue_family_index(physical.queue_family).queue_priorities(&[1.0])];
-        let mut features = physical.features;
-        let has_matrices = features.has_matrices();
-        let extensions = Vec::from_iter(has_matrices.then_some(ash::khr::cooperative_matrix::NAME.as_ptr()));
-        let mut chain = features.chain(physical.properties.v1_0.api_version, has_matrices);
-        let description = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions)
-            .push_next(&mut chain);
-        // SAFETY: the device has this queue, these extensions and these features, and the description outlives the call.
-        let device = unsafe { physical.instance.create_device(physical.handle, &description, None) };
-        let device = &*Box::leak(Box::new(device.checked("vkCreateDevice")?));
+    pub fn new(physical: &'static Physical, family: u32, queues: u32) -> Result<Self> {
+        Self::of(Owner { physical, device: Box::leak(new_device(physical, family, queues)?) }, family, queues)
+    }
+
+    fn of(owner: Owner, family: u32, queues: u32) -> Result<Self> {
+        // SAFETY: the device was made with these.
+        let queues: Vec<_> =
+            (0..queues).map(|number| unsafe { owner.device.get_device_queue(family, number) }).collect();
         Ok(Self {
-            owner: Owner { physical, device },
+            owner,
             programs: ProgramCache::default(),
             pinned: PinnedList::default(),
             staging: Mutex::default(),
-            queue: Queue::new(device, physical.queue_family)?.into(),
+            queue: Queue::new(owner.device, family, queues[0])?.into(),
+            family,
+            queues,
         })
     }
 
@@ -97,17 +122,73 @@ impl Context {
     }
 }
 
+impl OwnContext {
+    /// # Safety
+    /// All that is made of the context must be gone, and its queues idle, before this is dropped.
+    pub unsafe fn new(physical: &'static Physical, family: u32, queues: u32) -> Result<Self> {
+        let device = Box::into_raw(new_device(physical, family, queues)?);
+        // SAFETY: only `drop` frees it, and the caller vouches that no reference is left by then.
+        let context = Context::of(Owner { physical, device: unsafe { &*device } }, family, queues)?;
+        Ok(Self { context: ManuallyDrop::new(context), device })
+    }
+
+    pub fn get(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl Drop for OwnContext {
+    fn drop(&mut self) {
+        let Queue { pool, done, timestamps, .. } = *self.context.queue.lock().unwrap();
+        // SAFETY: once the context has released its programs and buffers, nothing refers to the device.
+        unsafe {
+            ManuallyDrop::drop(&mut self.context);
+            let device = Box::from_raw(self.device);
+            device.destroy_command_pool(pool, None);
+            device.destroy_fence(done, None);
+            device.destroy_query_pool(timestamps, None);
+            device.destroy_device(None);
+        }
+    }
+}
+
+/// Later commands of the queue wait for the earlier ones, and see what they wrote.
+///
+/// # Safety
+/// `commands` must be being recorded.
+pub unsafe fn show_writes_to_device(device: &ash::Device, commands: vk::CommandBuffer) {
+    // SAFETY: the caller vouches for the buffer.
+    unsafe { show_writes(device, commands, Stage::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE) };
+}
+
+/// Once it has waited for them, the host sees what earlier commands wrote. This holds no command back.
+///
+/// # Safety
+/// `commands` must be being recorded.
+pub unsafe fn show_writes_to_host(device: &ash::Device, commands: vk::CommandBuffer) {
+    // SAFETY: the caller vouches for the buffer.
+    unsafe { show_writes(device, commands, Stage::HOST, Access::HOST_READ | Access::HOST_WRITE) };
+}
+
+unsafe fn show_writes(device: &ash::Device, commands: vk::CommandBuffer, stage: Stage, access: Access) {
+    let barrier = vk::MemoryBarrier::default().src_access_mask(Access::MEMORY_WRITE).dst_access_mask(access);
+    let none = vk::DependencyFlags::empty();
+    // SAFETY: the caller vouches for the buffer.
+    unsafe { device.cmd_pipeline_barrier(commands, Stage::ALL_COMMANDS, stage, none, &[barrier], &[], &[]) };
+}
+
 impl Queue {
-    fn new(device: &ash::Device, family: u32) -> Result<Self> {
+    fn new(device: &ash::Device, family: u32, queue: vk::Queue) -> Result<Self> {
         let reusable = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(family).flags(reusable);
         let timestamps = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
-        // SAFETY: the device was made with one queue of this family, and each description outlives its call.
+        // SAFETY: the device was made with queues of this family, and each description outlives its call.
         unsafe {
             let pool = device.create_command_pool(&pool, None).checked("vkCreateCommandPool")?;
             let one = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             Ok(Self {
-                queue: device.get_device_queue(family, 0),
+                queue,
+                pool,
                 commands: device.allocate_command_buffers(&one).checked("vkAllocateCommandBuffers")?[0],
                 done: device.create_fence(&vk::FenceCreateInfo::default(), None).checked("vkCreateFence")?,
                 timestamps: device.create_query_pool(&timestamps, None).checked("vkCreateQueryPool")?,
@@ -119,20 +200,14 @@ impl Queue {
     /// As for [`Context::submit`].
     unsafe fn run(&self, device: &ash::Device, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
         let Self { queue, commands, done, .. } = *self;
-        let show_writes_to = |stage, access| {
-            let barrier = vk::MemoryBarrier::default().src_access_mask(Access::MEMORY_WRITE).dst_access_mask(access);
-            let none = vk::DependencyFlags::empty();
-            // SAFETY: it is called only while the commands are being recorded.
-            unsafe { device.cmd_pipeline_barrier(commands, Stage::ALL_COMMANDS, stage, none, &[barrier], &[], &[]) };
-        };
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&self.commands));
-        // SAFETY: the queue is idle, since every submission is waited for. The supervisor ends a wait that does not.
+        // SAFETY: the buffer is idle, since each of its submissions is waited for. The supervisor ends a wait that does not.
         unsafe {
             device.begin_command_buffer(commands, &once).checked("vkBeginCommandBuffer")?;
-            show_writes_to(Stage::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE);
+            show_writes_to_device(device, commands);
             record(commands);
-            show_writes_to(Stage::HOST, Access::HOST_READ | Access::HOST_WRITE);
+            show_writes_to_host(device, commands);
             device.end_command_buffer(commands).checked("vkEndCommandBuffer")?;
             device.reset_fences(&[done]).checked("vkResetFences")?;
             device.queue_submit(queue, &[batch], done).checked("vkQueueSubmit")?;

@@ -11,8 +11,10 @@ use crate::backend::describe::{record_library, uuid_text};
 use crate::device::{DeviceInfo, Limits, Nature};
 
 /// The capabilities that other APIs have too, and what stands for each here.
-const COMMON: [(&str, &str); 6] = [
+const COMMON: [(&str, &str); 7] = [
     ("kernels", "SPV_Shader"),
+    // Any queue is, until a barrier is recorded.
+    ("out_of_order", "SPV_Shader"),
     ("int64", "SPV_Int64"),
     ("fp16", "SPV_Float16"),
     ("fp16_denormals", "SPV_DenormPreserve_16"),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ash::vk;
 
 use super::arguments::{self, Descriptors};
-use super::context::Context;
-use super::pipeline::STAGE;
+use super::context::{Context, Owner};
+use super::pipeline::{Pipeline, STAGE};
 use super::program::{Shader, Variation};
 use crate::device::{Compute, Error, Launch, Program, Result, Source, own};
 
@@ -57,18 +57,22 @@ fn dispatches(all: Sizes, limit: Sizes) -> Vec<Dispatch> {
         .collect()
 }
 
-impl Compute for Context {
-    fn build(&self, source: &Source) -> Result<Arc<dyn Program>> {
-        self.programs.get(source, || Shader::build(self.owner, source))
-    }
+/// A launch that is ready to be recorded.
+pub struct Prepared {
+    pipeline: Arc<Pipeline>,
+    descriptors: Descriptors,
+    /// The groups and the push constants of each dispatch.
+    parts: Vec<(Sizes, Vec<u8>)>,
+}
 
-    fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration> {
+impl Prepared {
+    pub fn new(owner: Owner, program: &dyn Program, launch: &Launch) -> Result<Self> {
         launch.check_dimensions()?;
         if launch.offset.is_some_and(|offset| offset.iter().any(|start| *start != 0)) {
             return Err(Error::Setup("Vulkan has no global offset".into()));
         }
         let shader = own::<Shader>(program)?;
-        let limits = self.owner.physical.limits();
+        let limits = owner.physical.limits();
         let most = limits.max_compute_work_group_count;
         let are_too_many = |groups: Sizes| (0..3).any(|axis| groups[axis] > most[axis]);
         let global = sizes(launch.global)?;
@@ -86,7 +90,7 @@ impl Compute for Context {
         }
 
         let (buffers, values) = arguments::sort(launch.arguments)?;
-        let descriptors = Descriptors::bind(self.owner, &pipeline, &buffers, &shader.settings)?;
+        let descriptors = Descriptors::bind(owner, &pipeline, &buffers, &shader.settings)?;
         let mut parts = Vec::new();
         for Dispatch { first, groups } in dispatches(all, most) {
             let place = [first, all].map(|[x, y, z]| [x, y, z, 0]);
@@ -96,24 +100,39 @@ impl Compute for Context {
                 arguments::push_constants(&pipeline.interface.pushed, &values, limits.max_push_constants_size)?;
             parts.push((groups, pushed));
         }
-        let device = self.owner.device;
+        Ok(Self { pipeline, descriptors, parts })
+    }
+
+    /// # Safety
+    /// `commands` must be being recorded. This and the launch's buffers must outlive their execution.
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        let Self { pipeline, descriptors: Descriptors { sets, dynamic_offsets, .. }, parts } = self;
         let compute = vk::PipelineBindPoint::COMPUTE;
-        // SAFETY: all is within the limits and outlives the call. A shader that misbehaves takes only this worker down.
+        // SAFETY: all is within the limits. A shader that misbehaves takes only this worker down.
         unsafe {
-            self.submit_timed(|commands| {
-                device.cmd_bind_pipeline(commands, compute, pipeline.handle);
-                let Descriptors { sets, dynamic_offsets, .. } = &descriptors;
-                if !sets.is_empty() {
-                    device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, sets, dynamic_offsets);
+            device.cmd_bind_pipeline(commands, compute, pipeline.handle);
+            if !sets.is_empty() {
+                device.cmd_bind_descriptor_sets(commands, compute, pipeline.layout, 0, sets, dynamic_offsets);
+            }
+            for ([x, y, z], pushed) in parts {
+                if !pushed.is_empty() {
+                    device.cmd_push_constants(commands, pipeline.layout, STAGE, 0, pushed);
                 }
-                for ([x, y, z], pushed) in parts {
-                    if !pushed.is_empty() {
-                        device.cmd_push_constants(commands, pipeline.layout, STAGE, 0, &pushed);
-                    }
-                    device.cmd_dispatch(commands, x, y, z);
-                }
-            })
+                device.cmd_dispatch(commands, *x, *y, *z);
+            }
         }
+    }
+}
+
+impl Compute for Context {
+    fn build(&self, source: &Source) -> Result<Arc<dyn Program>> {
+        self.programs.get(source, || Shader::build(self.owner, source))
+    }
+
+    fn launch(&self, program: &dyn Program, launch: &Launch) -> Result<Duration> {
+        let prepared = Prepared::new(self.owner, program, launch)?;
+        // SAFETY: it and the buffers outlive the call, which waits.
+        unsafe { self.submit_timed(|commands| prepared.record(self.owner.device, commands)) }
     }
 }
 

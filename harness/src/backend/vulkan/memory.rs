@@ -52,6 +52,38 @@ fn loads(rows: &[Row]) -> Vec<Vec<(Row, usize)>> {
     loads
 }
 
+/// Vulkan fills only whole words, so the bytes on either side of those are written.
+pub struct Filling {
+    pub word: [u8; 4],
+    words: Span,
+    /// Each takes the first bytes of the word, and none is empty.
+    pub edges: Vec<Span>,
+}
+
+impl Filling {
+    pub fn new(to: &Span, offset: usize, size: usize, pattern: &[u8]) -> Result<Self> {
+        check_pattern(offset, size, pattern)?;
+        let end = within(to.size(), offset, size)?.end;
+        let word: [u8; 4] = std::array::from_fn(|at| pattern[at % pattern.len()]);
+        let first = offset.next_multiple_of(word.len()).min(end);
+        let last = (end - end % word.len()).max(first);
+        let edges = [offset..first, last..end].into_iter().filter(|edge| !edge.is_empty());
+        let edges = edges.map(|edge| to.part(edge.start, edge.len())).collect::<Result<_>>()?;
+        Ok(Self { word, words: to.part(first, last - first)?, edges })
+    }
+
+    /// # Safety
+    /// `commands` must be being recorded, and this must outlive their execution.
+    pub unsafe fn record_words(&self, device: &ash::Device, commands: vk::CommandBuffer) {
+        let Self { word, words, .. } = self;
+        if words.size() > 0 {
+            let word = u32::from_ne_bytes(*word);
+            // SAFETY: the words lie in the buffer, and are aligned since every view is.
+            unsafe { device.cmd_fill_buffer(commands, words.handle(), words.offset(), words.size() as u64, word) };
+        }
+    }
+}
+
 impl Context {
     fn copy_rows(&self, from: &Span, to: &Span, rows: &[Row]) -> Result<()> {
         let region = |row: &Row| vk::BufferCopy {
@@ -142,27 +174,11 @@ impl Memory for Context {
         self.copy_rows(own(from)?, own(to)?, &line(from_offset, from.size(), to_offset, to.size(), size)?)
     }
 
-    /// Vulkan fills only whole words, so the bytes on either side of those are written.
     fn fill(&self, to: &dyn Buffer, offset: usize, size: usize, pattern: &[u8]) -> Result<()> {
-        check_pattern(offset, size, pattern)?;
-        let end = within(to.size(), offset, size)?.end;
-        let word: [u8; 4] = std::array::from_fn(|at| pattern[at % pattern.len()]);
-        let first = offset.next_multiple_of(word.len()).min(end);
-        let last = (end - end % word.len()).max(first);
-        self.write(to, offset, &word[..first - offset])?;
-        self.write(to, last, &word[..end - last])?;
-        if first == last {
-            return Ok(());
-        }
-        let words = own::<Span>(to)?.part(first, last - first)?;
-        let word = u32::from_ne_bytes(word);
-        let device = self.owner.device;
-        // SAFETY: the words lie in the buffer, and are aligned since every view is.
-        unsafe {
-            self.submit(|commands| {
-                device.cmd_fill_buffer(commands, words.handle(), words.offset(), words.size() as u64, word)
-            })
-        }
+        let filling = Filling::new(own(to)?, offset, size, pattern)?;
+        filling.edges.iter().try_for_each(|edge| self.write(edge, 0, &filling.word[..edge.size()]))?;
+        // SAFETY: the filling outlives the call.
+        unsafe { self.submit(|commands| filling.record_words(self.owner.device, commands)) }
     }
 
     fn write_rectangle(&self, from: &[u8], to: &dyn Buffer, rectangle: &Rectangle) -> Result<()> {

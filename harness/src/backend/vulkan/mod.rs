@@ -1,11 +1,12 @@
 //! Vulkan compute, through the system's loader.
 //!
-//! A worker sees one driver. Its instance and its logical device last until the process ends, like the libraries.
+//! A worker sees one driver. Its instance and its usual logical devices last until the process ends, like the libraries.
 
 mod arguments;
 mod bindings;
 mod buffer;
 mod claims;
+mod commands;
 mod context;
 mod describe;
 mod glsl;
@@ -19,16 +20,19 @@ mod pipeline;
 mod program;
 mod status;
 
+use commands::Lists;
 use context::Context;
 pub use manifests::environments;
 use physical::Physical;
 
 use super::lazy::Lazy;
+use crate::device::commands::Commands;
 use crate::device::{Compute, Device, DeviceInfo, Error, Memory, Result};
 
 struct Vulkan {
     physical: &'static Physical,
     context: Lazy<Context>,
+    lists: Lists,
 }
 
 pub fn count() -> Result<usize> {
@@ -38,12 +42,12 @@ pub fn count() -> Result<usize> {
 pub fn open(index: usize) -> Result<Box<dyn Device>> {
     let physical = instance::devices()?.get(index);
     let physical = physical.ok_or_else(|| Error::Refused(format!("the driver no longer lists device {index}")))?;
-    Ok(Box::new(Vulkan { physical, context: Lazy::default() }))
+    Ok(Box::new(Vulkan { physical, context: Lazy::default(), lists: Lists::new(physical) }))
 }
 
 impl Vulkan {
     fn context(&self) -> Result<&Context> {
-        self.context.get(|| Context::new(self.physical))
+        self.context.get(|| Context::new(self.physical, self.physical.queue_family, 1))
     }
 }
 
@@ -58,6 +62,10 @@ impl Device for Vulkan {
 
     fn memory(&self) -> Result<&dyn Memory> {
         Ok(self.context()?)
+    }
+
+    fn commands(&self) -> Result<&dyn Commands> {
+        Ok(&self.lists)
     }
 
     fn compute(&self) -> Result<&dyn Compute> {

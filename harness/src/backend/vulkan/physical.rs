@@ -22,6 +22,9 @@ pub struct Physical {
     pub queue_family: u32,
     /// 0 if the queue has no clock.
     pub timestamp_bits: u32,
+    /// Of the families that compute, the one with the most queues, and their number.
+    pub widest_family: (u32, u32),
+    tells_heap_usage: bool,
 }
 
 /// Each is named after the version of Vulkan that brought it, and is in no chain.
@@ -71,10 +74,12 @@ impl Physical {
         let version = unsafe { instance.get_physical_device_properties(handle) }.api_version;
         // SAFETY: as above.
         let families = unsafe { instance.get_physical_device_queue_family_properties(handle) };
-        let computing = (0..).zip(families).find(|(_, family)| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
-        let Some((queue_family, family)) = computing.filter(|_| version >= vk::API_VERSION_1_2) else {
+        let computing = || (0..).zip(&families).filter(|(_, it)| it.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let Some((queue_family, family)) = computing().next().filter(|_| version >= vk::API_VERSION_1_2) else {
             return Ok(None);
         };
+        let widths = computing().map(|(number, family)| (number, family.queue_count));
+        let widest_family = widths.max_by_key(|(_, queues)| *queues).expect("one family computes");
 
         // SAFETY: as above.
         let extensions = unsafe { instance.enumerate_device_extension_properties(handle) };
@@ -95,8 +100,32 @@ impl Physical {
         }
         // SAFETY: as above.
         let memory = unsafe { instance.get_physical_device_memory_properties(handle) };
-        let timestamp_bits = family.timestamp_valid_bits;
-        Ok(Some(Self { instance, handle, properties, features, claims, memory, queue_family, timestamp_bits }))
+        // On a processor, the figure is the whole machine's.
+        let tells_heap_usage =
+            has(ash::ext::memory_budget::NAME) && properties.v1_0.device_type != vk::PhysicalDeviceType::CPU;
+        Ok(Some(Self {
+            instance,
+            handle,
+            properties,
+            features,
+            claims,
+            memory,
+            queue_family,
+            timestamp_bits: family.timestamp_valid_bits,
+            widest_family,
+            tells_heap_usage,
+        }))
+    }
+
+    /// What this process holds of all heaps by now, if the driver tells.
+    pub fn heap_usage(&self) -> Option<u64> {
+        self.tells_heap_usage.then(|| {
+            let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+            let mut chain = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
+            // SAFETY: the instance has listed the handle, and the device has the extension.
+            unsafe { self.instance.get_physical_device_memory_properties2(self.handle, &mut chain) };
+            budget.heap_usage[..self.memory.memory_heap_count as usize].iter().sum()
+        })
     }
 
     pub fn limits(&self) -> &vk::PhysicalDeviceLimits {

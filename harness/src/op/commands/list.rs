@@ -2,16 +2,16 @@
 
 use super::memory::Memories;
 use crate::attempt::{Expected, Guarded, Repetition};
-use crate::device::Service::{Graphs, MemoryObjects};
+use crate::device::Service::{EarlyRelease, Graphs, MemoryObjects, Printing, QueuedImages, Refusals, UnorderedQueues};
 use crate::device::commands::{Command, Dispatch, Object, Operand, Queue, Residence, Route, Step, Subject, Work};
 use crate::device::{Api, Needs, Service};
-use crate::workload::{Data, Sources};
+use crate::workload::{CaseProgram, Data};
 
 pub struct List {
     pub queues: Vec<Queue>,
     pub memory: Memories,
     /// With the options of the first build.
-    pub program: Option<(Sources, Vec<String>)>,
+    pub program: Option<CaseProgram>,
     pub entries: Vec<Entry>,
     pub own_context: bool,
     pub repetition: Repetition,
@@ -91,19 +91,18 @@ impl List {
         self.steps().any(|step| matches!(step, Step::Ask(question) if question.query.subject == Subject::Profile))
     }
 
-    /// Whether it uses what only OpenCL has, and what only CUDA has.
+    /// Whether it uses what only CUDA has, and what it lacks.
     pub fn fits_no_api(&self) -> bool {
         let services = self.demands().services;
-        services.contains(&MemoryObjects) && services.contains(&Graphs)
+        services.contains(&Graphs) && [MemoryObjects, UnorderedQueues].iter().any(|other| services.contains(other))
     }
 
     pub fn needs_of(&self, api: &Api) -> Option<Needs> {
         let Demands { services, mut needs } = self.demands();
-        if let Some((sources, _)) = &self.program {
-            needs.add_capability(sources.language(api)?.capability());
-            needs.capabilities.extend(sources.spirv_capability.clone().filter(|_| api.offers(MemoryObjects)));
+        if let Some(program) = &self.program {
+            needs.capabilities.extend(program.capabilities(api)?);
         }
-        if api.offers(MemoryObjects) && self.memory.0.iter().any(|memory| memory.residence.image().is_some()) {
+        if api.offers(MemoryObjects) && services.contains(&QueuedImages) {
             needs.add_capability("images");
         }
         // Other tests would move the figure for the device's free memory.
@@ -114,9 +113,11 @@ impl List {
     fn demands(&self) -> Demands {
         let mut demands = Demands::default();
         if self.queues.contains(&Queue::OutOfOrder) {
-            demands.add(MemoryObjects, Some("out_of_order"));
+            demands.add(UnorderedQueues, Some("out_of_order"));
         }
+        demands.services.extend(self.entries.iter().any(Entry::is_refused).then_some(Refusals));
         for memory in &self.memory.0 {
+            demands.services.extend(memory.residence.image().map(|_| QueuedImages));
             match &memory.residence {
                 Residence::Within { whole, .. } if matches!(self.memory[*whole].residence, Residence::Virtual) => {}
                 Residence::Within { .. } => demands.add(MemoryObjects, None),
@@ -139,6 +140,8 @@ impl List {
                 | Step::Release(Object::Memory(_) | Object::Program)
                 | Step::Fail(_)
                 | Step::Ask(_) => demands.add(MemoryObjects, None),
+                Step::Release(_) => demands.add(EarlyRelease, None),
+                Step::Printed => demands.add(Printing, None),
                 Step::Record(_) => demands.add(Graphs, None),
                 _ => {}
             }

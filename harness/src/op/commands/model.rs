@@ -31,7 +31,7 @@ pub fn script(list: &List, api: &Api, poison: u8, reseed: u64) -> Result<Script,
     let scene = Scene {
         queues: list.queues.clone(),
         memory: model.first.iter().enumerate().map(allocation).collect(),
-        source: list.program.as_ref().map(|(sources, options)| sources.for_api(api, options.clone())),
+        source: list.program.as_ref().map(|program| program.source(api)),
         entries: list.dispatches().map(|dispatch| dispatch.entry.clone()).collect(),
         own_context: list.own_context || list.fails_a_gate(),
         profiles: list.profiles(),

@@ -1,6 +1,6 @@
 use super::*;
 use crate::attempt::{Expected, Script};
-use crate::backend::{CUDA, OPENCL};
+use crate::backend::{CUDA, OPENCL, VULKAN};
 use crate::device::commands::Step;
 use crate::keys::Place;
 
@@ -127,6 +127,23 @@ fn a_graph_has_no_race_within_and_is_replayed_as_last_recorded() {
     assert!(list(&graphs, &["{ record.graph = 'racy' }"]).is_err_and(|why| why.contains("a race")));
     let beside = "{ fill = { on = 'b', to = 'y', value = [0] } }";
     assert!(list(&graphs, &[steps[0], replay, beside]).is_err_and(|why| why.contains("a race")));
+}
+
+#[test]
+fn an_api_gets_only_the_lists_that_it_has_the_notions_for() {
+    let apis = |list: List| [&OPENCL, &CUDA, &VULKAN].map(|backend| list.needs_of(&backend.api).is_some());
+    let shader = "kernel.vulkan_source = ''\n";
+    assert_eq!(apis(list(shader, &[WRITE]).unwrap()), [true; 3]);
+    let image = "memory.i = { type = 'u8', shape = [2, 4], image = { channels = 'rgba', format = 'u8' } }";
+    let others = [
+        list("", &[WRITE]),
+        list(&format!("{shader}{image}"), &[WRITE]),
+        list(shader, &[WRITE, "{ release.of = 'w' }"]),
+        list(shader, &["{ printed = '' }"]),
+        list(shader, &["{ marker = { on = 'a', error = ['CL_INVALID_VALUE'] } }"]),
+    ];
+    assert_eq!(others.map(|list| apis(list.unwrap())), [[true, true, false]; 5]);
+    assert_eq!(apis(read(&Draft::grow(0, true).keys()).unwrap()), [true, false, true]);
 }
 
 #[test]

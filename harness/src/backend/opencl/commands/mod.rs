@@ -20,9 +20,9 @@ use program::Program;
 
 use super::context::{Checked, Context};
 use super::describe::version_in;
-use crate::backend::commands::{Openers, Printed, Signal, misuse};
+use crate::backend::commands::{Openers, Printed, Signal, misuse, process_bytes};
 use crate::device::commands::{Commands, Object, Progress, Queue, Refusal, Reply, Scene, Session, Step};
-use crate::device::{DeviceInfo, Error, Result};
+use crate::device::{DeviceInfo, Result};
 
 /// Any negative status fails a user event.
 const FAILED: cl_int = -1;
@@ -142,9 +142,9 @@ impl Commands for Arc<Context> {
         Ok(Box::new(ClSession { state: Some(state), printed: scene.prints.then(Printed::collect).transpose()? }))
     }
 
-    /// OpenCL has no query for this. The process's own memory is all of it on a processor, and the host's part elsewhere.
+    /// OpenCL has no query for this.
     fn bytes_in_use(&self) -> Result<u64> {
-        crate::system::resident_bytes().ok_or_else(|| Error::Setup("cannot read /proc/self/status".into()))
+        process_bytes()
     }
 }
 

@@ -10,6 +10,8 @@ mod write;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+pub(super) use write::STIR;
+
 use crate::device::commands::Queue;
 use crate::tensor::RandomStream;
 

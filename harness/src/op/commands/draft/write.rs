@@ -6,14 +6,11 @@ use super::{Action, BUFFERS, Draft, Move, Waiting};
 use crate::device::commands::Queue;
 
 /// Each element depends on what both buffers held, so no two orders of launches give the same.
-const KERNEL: &str = "\
-[kernel]
-portable_source = '''
+pub const STIR: &str = "\
 KERNEL void stir(GLOBAL uint *to, GLOBAL const uint *from, uint salt) {
     size_t i = get_global_id(0);
     to[i] = 3 * to[i] + from[i] + salt;
 }
-'''
 ";
 
 /// In seconds. The host is waiting by then, and whatever is not held back has had time to run.
@@ -40,7 +37,8 @@ impl Draft {
         }
         let steps: String = writer.steps.iter().map(|step| format!("  {{ {step} }},\n")).collect();
         let launches = self.moves.iter().any(|it| matches!(it.action, Action::Stir { .. }));
-        format!("{text}commands = [\n{steps}]\n{}", if launches { KERNEL } else { "" })
+        let kernel = launches.then(|| format!("[kernel]\nportable_source = '''\n{STIR}'''\n"));
+        format!("{text}commands = [\n{steps}]\n{}", kernel.unwrap_or_default())
     }
 
     /// The earlier commands that a move must wait for, unless its own queue sees to that.

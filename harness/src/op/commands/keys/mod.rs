@@ -8,7 +8,7 @@ pub(super) use steps::*;
 
 use crate::device::commands::{Flag, Queue};
 use crate::device::{Addressing, ChannelType, Channels};
-use crate::workload::tensor_keys;
+use crate::workload::{program_keys, tensor_keys};
 
 #[derive(Default, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
@@ -37,18 +37,9 @@ pub struct Keys {
     pub(super) generated: Option<GeneratedKeys>,
 }
 
-/// The program. Its keys mean what they do in a `kernel` case.
-#[derive(Default, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(default)]
-pub(super) struct ProgramKeys {
-    pub opencl: Option<String>,
-    pub opencl_source: Option<String>,
-    pub cuda: Option<String>,
-    pub cuda_source: Option<String>,
-    pub portable: Option<String>,
-    pub portable_source: Option<String>,
-    pub options: Vec<String>,
+program_keys! {
+    /// The program. Its keys mean what they do in a `kernel` case.
+    ProgramKeys {}
 }
 
 tensor_keys! {

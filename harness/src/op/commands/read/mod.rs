@@ -15,11 +15,19 @@ use crate::attempt::{Expected, POISONS, Repetition};
 use crate::device::commands::{Form, Step};
 use crate::keys::{Files, Mistake, Mistakes};
 use crate::text::suggest;
-use crate::workload::{SourceKeys, Sources};
+use crate::workload::CaseProgram;
 
 /// The check for races takes a time that grows with the square of this.
 const MAX_STEPS: usize = 1000;
 const MAX_ROUNDS: usize = 100_000;
+
+/// The portable sources that are known to suit every API. They go by their text, since a hunt's find and a reproducer
+/// hold copies.
+const OWN_KERNELS: [&str; 3] = [
+    super::draft::STIR,
+    include_str!("../../../../../kernels/commands/stir.cl"),
+    include_str!("../../../../../kernels/commands/scale.cl"),
+];
 
 pub fn list(keys: &Keys, files: &Files) -> Result<List, Mistakes> {
     let mut mistakes = Mistakes::default();
@@ -40,19 +48,12 @@ pub fn list(keys: &Keys, files: &Files) -> Result<List, Mistakes> {
     Ok(list)
 }
 
-fn program(keys: &ProgramKeys, files: &Files) -> Result<(Sources, Vec<String>), Mistakes> {
-    let sources = SourceKeys {
-        opencl: keys.opencl.as_deref(),
-        opencl_source: keys.opencl_source.as_deref(),
-        cuda: keys.cuda.as_deref(),
-        cuda_source: keys.cuda_source.as_deref(),
-        portable: keys.portable.as_deref(),
-        portable_source: keys.portable_source.as_deref(),
-        opencl_options: &keys.options,
-        cuda_options: &keys.options,
-        ..SourceKeys::default()
-    };
-    Ok((Sources::read(sources, "kernel", files)?, keys.options.clone()))
+fn program(keys: &ProgramKeys, files: &Files) -> Result<CaseProgram, Mistakes> {
+    let mut program = keys.program(files)?;
+    if program.sources.portable_text().is_some_and(|text| OWN_KERNELS.contains(&text)) {
+        program.sources.serve_everywhere();
+    }
+    Ok(program)
 }
 
 fn repetition(keys: &Keys) -> Result<Repetition, Mistake> {
