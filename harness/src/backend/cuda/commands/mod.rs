@@ -15,7 +15,7 @@ use memory::Memory;
 use streams::Streams;
 
 use super::context::{Context, Handle, STREAM};
-use crate::backend::commands::{Printed, misuse};
+use crate::backend::commands::{Printed, check_gates_held, misuse};
 use crate::device::commands::{Command, Commands, Object, Queue, Reply, Route, Scene, Session, Step};
 use crate::device::{Compute, DeviceInfo, Program, Result, Source, own};
 
@@ -178,7 +178,7 @@ impl CudaSession<'_> {
 impl Session for CudaSession<'_> {
     fn take(&mut self, place: usize, step: &Step) -> Outcome<Reply> {
         let reply = self.step(place, step);
-        self.streams.check_gates_held()?;
+        check_gates_held()?;
         reply
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent, CUstream};
@@ -12,15 +11,8 @@ use super::abi::{EVENT_DISABLE_TIMING, NOT_READY, Outcome, called, calls, issue}
 use crate::backend::commands::{Openers, Signal, misuse};
 use crate::backend::cuda::context::new_stream;
 use crate::backend::cuda::driver::{Status, cu};
+use crate::device::Result;
 use crate::device::commands::{Command, Progress, Work};
-use crate::device::{Error, Result};
-
-/// CUDA has no event that the host completes, so a gate is a host function that waits. Any call may in turn wait for
-/// that function, and the list would then never come to open it. So it gives way after this long.
-const LONGEST_HOLD: Duration = Duration::from_secs(10);
-
-/// A worker runs one list at a time.
-static GATE_GAVE_WAY: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -35,11 +27,10 @@ pub struct Streams {
     openers: Openers,
 }
 
+/// CUDA has no event that the host completes, so a gate is a host function that waits.
 extern "C" fn hold(gate: *mut c_void) {
     // SAFETY: it is enqueued with a signal.
-    if !unsafe { Signal::from_data(gate) }.is_raised_within(LONGEST_HOLD) {
-        GATE_GAVE_WAY.store(true, Ordering::Relaxed);
-    }
+    unsafe { Signal::from_data(gate) }.hold();
 }
 
 extern "C" fn call_back(call: *mut c_void) {
@@ -119,17 +110,6 @@ impl Streams {
             }
         }
         let _ = self.openers.join();
-    }
-
-    /// Once a gate has given way, the list no longer means what it says. That breaks no rule of CUDA's.
-    pub fn check_gates_held(&self) -> Result<()> {
-        if GATE_GAVE_WAY.swap(false, Ordering::Relaxed) {
-            let seconds = LONGEST_HOLD.as_secs();
-            return Err(Error::Setup(format!(
-                "a gate was closed for over {seconds} s, perhaps as a call waited for it"
-            )));
-        }
-        Ok(())
     }
 
     /// CUDA has no such call, but a query submits what a driver has kept back.
