@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Attempt, Fault};
 use crate::device::{Capability, Language};
-use crate::language::{CUDA, Dialect, OPENCL, VULKAN};
+use crate::language::LanguageKey;
 
 /// How much of a departure's explanation its note keeps.
 const NOTE_CHARACTERS: usize = 400;
@@ -32,28 +32,6 @@ fn distance<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D:
     let distance = f64::deserialize(deserializer)?;
     let is_sound = (0.0..f64::INFINITY).contains(&distance);
     is_sound.then_some(distance).ok_or_else(|| serde::de::Error::custom("a distance is finite and not negative"))
-}
-
-/// A language in which proofmark writes kernels, as cases name it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-#[cfg_attr(feature = "cli", schemars(rename = "Language"))]
-pub enum LanguageKey {
-    #[default]
-    Opencl,
-    Cuda,
-    Vulkan,
-}
-
-impl LanguageKey {
-    pub fn dialect(self) -> &'static Dialect {
-        match self {
-            Self::Opencl => &OPENCL,
-            Self::Cuda => &CUDA,
-            Self::Vulkan => &VULKAN,
-        }
-    }
 }
 
 impl Leeway {

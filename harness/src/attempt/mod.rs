@@ -34,7 +34,7 @@ pub use fault::Fault;
 pub use freedom::Freedom;
 pub use guarded::{Guarded, Location};
 pub use guards::{GUARD_BYTES, Guards, guard_bytes, outside};
-pub use leeway::{LanguageKey, Leeway, RecordedKeys};
+pub use leeway::{Leeway, RecordedKeys};
 pub use log::{Log, Logged};
 pub use mismatch::{Mismatch, Mismatches, SHOWN, differing, flipped_bits};
 pub use observer::Observer;

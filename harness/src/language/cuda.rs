@@ -13,6 +13,7 @@ pub static CUDA: Dialect = Dialect {
     key: "cuda",
     file_extension: "cu",
     compiler: "nvrtc",
+    is_subset: false,
     kernel: r#"extern "C" __global__"#,
     global: "",
     local: "__shared__",

@@ -9,6 +9,7 @@ mod cuda;
 #[cfg(feature = "cli")]
 pub mod declarations;
 pub mod directives;
+mod keys;
 pub mod mma;
 pub mod opencl;
 pub mod parameters;
@@ -21,6 +22,8 @@ mod vulkan;
 
 pub use call::{ARGUMENT_NAMES, Call, Code, RESULT_NAMES, Vector};
 pub use cuda::{CUDA, is_cpp_name};
+pub(crate) use keys::keys_with_dialect_tables;
+pub use keys::{ABOUT_ULP, LanguageKey};
 pub use opencl::OPENCL;
 pub use variables::may_have_variables;
 pub use vulkan::VULKAN;
@@ -32,6 +35,8 @@ use crate::tensor::{ElementKind, ElementType, FloatFormat};
 /// What comes before a portable source.
 pub const PORTABLE: &str = include_str!("../../../kernels/portable.h");
 
+static DIALECTS: [&Dialect; 3] = [&OPENCL, &CUDA, &VULKAN];
+
 /// All that proofmark knows of one language. Where a function gives `None`, the language has no such thing.
 pub struct Dialect {
     pub language: Language,
@@ -40,6 +45,9 @@ pub struct Dialect {
     pub file_extension: &'static str,
     /// What results give as the path that ran.
     pub compiler: &'static str,
+    /// Whether it is OpenCL C with parts left out. [`Self::call`] then tells which functions it keeps, and it takes a
+    /// case's portable source only if that is known to suit it.
+    pub is_subset: bool,
 
     /// What comes before a kernel's `void`.
     pub kernel: &'static str,
@@ -112,12 +120,12 @@ pub struct Rules {
 impl Dialect {
     /// The dialect of the kernels that proofmark writes for `api`. Without one, those kernels make no test there.
     pub fn of(api: &Api) -> Option<&'static Self> {
-        match api.language()? {
-            Language::OpenclC => Some(&OPENCL),
-            Language::CudaCpp => Some(&CUDA),
-            Language::VulkanC => Some(&VULKAN),
-            Language::Ptx | Language::Spirv | Language::Glsl | Language::VulkanSpirv => None,
-        }
+        DIALECTS.into_iter().find(|dialect| dialect.is_for(api))
+    }
+
+    /// See [`Self::is_subset`].
+    pub fn subsets() -> impl Iterator<Item = &'static Self> {
+        DIALECTS.into_iter().filter(|dialect| dialect.is_subset)
     }
 
     pub fn is_for(&self, api: &Api) -> bool {

@@ -12,6 +12,7 @@ pub static OPENCL: Dialect = Dialect {
     key: "opencl",
     file_extension: "cl",
     compiler: "opencl-c",
+    is_subset: false,
     kernel: "kernel",
     global: "global ",
     local: "local",

@@ -16,6 +16,7 @@ pub static VULKAN: Dialect = Dialect {
     language: Language::VulkanC,
     key: "vulkan",
     compiler: "spir-v",
+    is_subset: true,
     optional_types: &[
         (I8, "SPV_Int8", ""),
         (U8, "SPV_Int8", ""),

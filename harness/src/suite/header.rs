@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::attempt::{LanguageKey, Leeway, RecordedKeys, TimingKeys};
+use crate::attempt::{Leeway, RecordedKeys, TimingKeys};
 use crate::device::{Capability, Nature};
 use crate::keys::Seconds;
+use crate::language::LanguageKey;
 use crate::results::Tier;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

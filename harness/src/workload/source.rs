@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 use super::headers::{Inliner, include_folders};
 use crate::device::{Api, Language, Source};
 use crate::keys::{Files, Inlined, Mistake, Mistakes};
-use crate::language::{PORTABLE, spirv};
+use crate::language::{Dialect, PORTABLE, spirv};
 use crate::tensor::sha256;
 
-/// The keys that name sources. Each operation declares those that it offers.
+/// The keys that name sources. [`super::program_keys`] declares them all, and an operation may offer fewer.
 #[derive(Clone, Copy, Default)]
 pub struct SourceKeys<'a> {
     /// OpenCL C, or SPIR-V if the name ends in `.spv`.
@@ -39,7 +39,7 @@ pub struct Sources {
     /// For OpenCL and CUDA, where they have no source of their own.
     portable: Option<Arc<str>>,
     /// What a device must claim to load the SPIR-V module, if there is one.
-    pub spirv_capability: Option<String>,
+    spirv_capability: Option<String>,
 }
 
 /// The folders of `-I`, and whether the compiler has headers of its own, for each API that builds a text.
@@ -94,6 +94,12 @@ impl Sources {
         Ok(sources)
     }
 
+    /// For an operation that takes no module.
+    pub fn only_text(self, table: &str, operation: &str) -> Result<Self, Mistake> {
+        let why = || Mistake::new(format!("{table}.opencl"), format!("`{operation}` takes OpenCL C, and not SPIR-V"));
+        if self.spirv_capability.is_some() { Err(why()) } else { Ok(self) }
+    }
+
     pub fn portable(text: impl Into<Arc<str>>) -> Self {
         Self { portable: Some(text.into()), ..Self::default() }
     }
@@ -109,9 +115,10 @@ impl Sources {
         self.portable.as_deref()
     }
 
-    /// For a portable source that also keeps to Vulkan's subset, and asks no more than its rules promise.
+    /// For a portable source that also keeps to the subsets of OpenCL C, and asks no more than their rules promise.
     pub fn serve_everywhere(&mut self) {
-        self.own.extend(self.portable.clone().map(|text| Source::new(Language::VulkanC, text, Vec::new())));
+        let in_subset = |subset: &Dialect| Some(Source::new(subset.language, self.portable.clone()?, Vec::new()));
+        self.own.extend(Dialect::subsets().filter_map(in_subset));
     }
 
     fn own(&self, api: &Api) -> Option<&Source> {
@@ -120,8 +127,8 @@ impl Sources {
 
     /// The language of the source that `api` would build. `None` if there is none for it.
     pub fn language(&self, api: &Api) -> Option<Language> {
-        let portable = self.portable.as_ref().and(api.language()).filter(|language| *language != Language::VulkanC);
-        self.own(api).map(|source| source.language).or(portable)
+        let portable = Dialect::of(api).filter(|dialect| self.portable.is_some() && !dialect.is_subset);
+        self.own(api).map(|source| source.language).or(portable.map(|dialect| dialect.language))
     }
 
     /// What a device must claim to build the source for `api`, if there is one.

@@ -62,11 +62,14 @@ fn imports_point_one_way(_: &mut Sandbox) {
 fn operations_stand_alone_and_name_no_api(_: &mut Sandbox) {
     let operations = proofmark::internals::KINDS.map(|kind| kind.name);
     let asks_the_name = Regex::new(r"api\.name|device\.(api|family)\b").unwrap();
+    // Some keys and spellings of OpenCL and CUDA are an operation's own. No later language has any.
+    let names_a_language = Regex::new(r"(?i)vulkan|glsl|spir-?v").unwrap();
     for (file, code) in sources() {
         let Some((own, _)) = file.strip_prefix("op/").and_then(|rest| rest.split_once('/')) else { continue };
         let foreign =
             imported("crate::op::", &code).into_iter().find(|name| name != own && operations.contains(&&**name));
         assert_eq!(foreign, None, "{file} imports another operation");
         assert!(!asks_the_name.is_match(&code), "{file} asks which API it is on");
+        assert!(!names_a_language.is_match(&code), "{file} names what belongs in language/ or workload/");
     }
 }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::programs::Siblings;
 use super::{Builtin, Recipe, catalog};
-use crate::attempt::LanguageKey;
 use crate::device::Needs;
 use crate::keys::{Files, Mistake, Mistakes};
+use crate::language::LanguageKey;
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::ElementType;
 use crate::text::suggest;

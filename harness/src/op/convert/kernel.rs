@@ -104,10 +104,7 @@ impl KernelKeys {
             cuda_options: options,
             ..SourceKeys::default()
         };
-        let sources = Sources::read(keys, "kernel", files);
-        if sources.as_ref().is_ok_and(|sources| sources.spirv_capability.is_some()) {
-            mistakes.add("kernel.opencl", "`convert` takes OpenCL C, and not SPIR-V");
-        }
+        let sources = Sources::read(keys, "kernel", files).and_then(|read| Ok(read.only_text("kernel", "convert")?));
         let Some(sources) = mistakes.note(sources).filter(|_| mistakes.0.is_empty()) else { return Err(mistakes) };
         let sizes = |pair: [NonZeroU16; 2]| pair.map(|size| size.get().into());
         Ok(Kernel {

@@ -6,7 +6,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use crate::device::Language;
-use crate::language::VULKAN;
+use crate::language::Dialect;
 use crate::tensor::ElementKind::{self, Signed, Unsigned};
 use crate::tensor::ElementType;
 
@@ -72,15 +72,14 @@ pub enum Style {
 
 impl Spelling {
     pub fn is_in(&self, language: Language) -> bool {
-        match self.style {
-            Style::Plain => true,
-            // Vulkan has a few of OpenCL's functions, each as one instruction.
-            Style::Opencl if language == Language::VulkanC => {
+        match (self.style, Dialect::subsets().find(|subset| subset.language == language)) {
+            (Style::Plain, _) => true,
+            (Style::Opencl, Some(subset)) => {
                 let function = self.text.split('(').next().unwrap_or_default();
-                self.types.iter().all(|element| (VULKAN.call)(function, *element, &[]).is_some())
+                self.types.iter().all(|element| (subset.call)(function, *element, &[]).is_some())
             }
-            Style::Opencl | Style::Vector => language == Language::OpenclC,
-            Style::Cuda | Style::Packed | Style::Ptx => language == Language::CudaCpp,
+            (Style::Opencl | Style::Vector, _) => language == Language::OpenclC,
+            (Style::Cuda | Style::Packed | Style::Ptx, _) => language == Language::CudaCpp,
         }
     }
 }

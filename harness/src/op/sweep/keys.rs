@@ -9,7 +9,7 @@ use super::inputs::Inputs;
 use super::reference::{INTEGER_FUNCTIONS, Reference, Subject};
 use super::{Side, Sweep, code, inputs};
 use crate::keys::{Files, Mistake, Mistakes};
-use crate::language::{CUDA, Dialect, OPENCL, VULKAN};
+use crate::language::{Dialect, OPENCL, keys_with_dialect_tables};
 use crate::math::{Bound, Function};
 use crate::op::{Operation, OperationKeys};
 use crate::tensor::ElementType;
@@ -17,31 +17,25 @@ use crate::text::suggest;
 
 const MAX_SAMPLES: u64 = 1 << 36;
 
-#[derive(Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub struct Keys {
-    /// The reference, by its OpenCL C name: `sin`, `divide`, `convert_int_sat_rte`, `vstore_half_rtz`.
-    function: String,
-    /// The type of the arguments, such as `f32`.
-    #[serde(rename = "type")]
-    argument: String,
-    /// Sweeps only these values of the last argument: `[[least, greatest], ...]`.
-    ranges: Option<Vec<[f64; 2]>>,
-    /// Sweeps this many seeded inputs, in place of all.
-    samples: Option<u64>,
-    /// The seed of the samples; 0 by default.
-    seed: Option<u64>,
-    /// Holds the results against a golden digest, which spares the host even on a first run.
-    #[serde(default)]
-    golden: bool,
-    /// Where results are hashed. By default an accelerator hashes its own.
-    hash: Option<Hashing>,
-    /// Makes a test on OpenCL.
-    opencl: Option<ApiKeys>,
-    /// Makes a test on CUDA.
-    cuda: Option<ApiKeys>,
-    /// Makes a test on Vulkan.
-    vulkan: Option<ApiKeys>,
+keys_with_dialect_tables! {
+    Keys {
+        /// The reference, by its OpenCL C name: `sin`, `divide`, `convert_int_sat_rte`, `vstore_half_rtz`.
+        function: String,
+        /// The type of the arguments, such as `f32`.
+        #[serde(rename = "type")]
+        argument: String,
+        /// Sweeps only these values of the last argument: `[[least, greatest], ...]`.
+        ranges: Option<Vec<[f64; 2]>>,
+        /// Sweeps this many seeded inputs, in place of all.
+        samples: Option<u64>,
+        /// The seed of the samples; 0 by default.
+        seed: Option<u64>,
+        /// Holds the results against a golden digest, which spares the host even on a first run.
+        #[serde(default)]
+        golden: bool,
+        /// Where results are hashed. By default an accelerator hashes its own.
+        hash: Option<Hashing>,
+    } and ApiKeys
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -55,7 +49,7 @@ pub enum Hashing {
 #[derive(Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 struct ApiKeys {
-    /// The bound: from the true result on OpenCL and Vulkan, from the rounded one on CUDA. 0 or none: the bits must match.
+    #[cfg_attr(feature = "cli", schemars(description = crate::language::ABOUT_ULP))]
     ulp: Option<f64>,
     /// A bound on the absolute error, in place of `ulp`.
     absolute: Option<f64>,
@@ -82,9 +76,7 @@ impl OperationKeys for Keys {
         let subject = self.subject()?;
         let mut mistakes = Mistakes::default();
         let inputs = mistakes.note(self.inputs(subject));
-        let tables = [(&OPENCL, &self.opencl), (&CUDA, &self.cuda), (&VULKAN, &self.vulkan)];
-        let sides = tables.into_iter().filter_map(|(dialect, keys)| {
-            let keys = keys.as_ref()?;
+        let sides = self.tables().filter_map(|(dialect, keys)| {
             let reference = mistakes.note(keys.reference(dialect, subject));
             let code = mistakes.note(keys.code(dialect, &self.function, subject, files));
             Some(Side { reference: reference?, code: code??, always_flushes: keys.flush })
@@ -92,7 +84,7 @@ impl OperationKeys for Keys {
         let sides: Vec<_> = sides.collect();
         mistakes.finish()?;
         let (Some(inputs), false) = (inputs, sides.is_empty()) else {
-            let help = "add an [opencl], [cuda] or [vulkan] table, with `call` if the API has no such built-in";
+            let help = format!("add {}, with `call` if the API has no such built-in", Self::TABLES);
             return Err(Mistake::new("function", "no API sweeps this function").help(help).into());
         };
         if self.golden && sides.iter().all(|side| side.reference.bound != Bound::Rounded) {

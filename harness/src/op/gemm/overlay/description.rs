@@ -98,15 +98,11 @@ impl Description {
         };
         let (opencl_source, portable_source) =
             if self.portable { (None, cl.as_deref()) } else { (cl.as_deref(), None) };
-        // Others' portable kernels were not written for Vulkan's subset.
-        let vulkan_source = portable_source.filter(|_| folder.starts_with("bundled:"));
-        let keys = SourceKeys {
-            opencl_source,
-            portable_source,
-            vulkan_source,
-            cuda_source: cu.as_deref(),
-            ..SourceKeys::default()
-        };
-        Sources::read(keys, KEY, files)
+        let keys = SourceKeys { opencl_source, portable_source, cuda_source: cu.as_deref(), ..SourceKeys::default() };
+        let mut sources = Sources::read(keys, KEY, files)?;
+        if folder.starts_with("bundled:") {
+            sources.serve_everywhere();
+        }
+        Ok(sources)
     }
 }
