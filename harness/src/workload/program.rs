@@ -55,7 +55,10 @@ macro_rules! program_keys {
         }
 
         impl $name {
-            pub fn program(&self, files: &$crate::keys::Files) -> Result<$crate::workload::CaseProgram, $crate::keys::Mistakes> {
+            pub fn program(
+                &self,
+                files: &$crate::keys::Files,
+            ) -> Result<$crate::workload::CaseProgram, $crate::keys::Mistakes> {
                 use $crate::language::{CUDA, OPENCL, VULKAN};
                 use $crate::workload::{CaseProgram, Settings, SourceKeys};
 

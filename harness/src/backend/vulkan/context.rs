@@ -202,7 +202,7 @@ impl Queue {
         let Self { queue, commands, done, .. } = *self;
         let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         let batch = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(&self.commands));
-        // SAFETY: the buffer is idle, since each of its submissions is waited for. The supervisor ends a wait that does not.
+        // SAFETY: the buffer is idle, since it is always waited for. The supervisor ends a wait that does not.
         unsafe {
             device.begin_command_buffer(commands, &once).checked("vkBeginCommandBuffer")?;
             show_writes_to_device(device, commands);

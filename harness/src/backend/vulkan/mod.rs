@@ -1,6 +1,6 @@
 //! Vulkan compute, through the system's loader.
 //!
-//! A worker sees one driver. Its instance and its usual logical devices last until the process ends, like the libraries.
+//! A worker sees one driver. Its instance and its usual logical devices last until the process ends.
 
 mod arguments;
 mod bindings;
