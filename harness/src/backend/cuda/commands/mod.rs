@@ -16,7 +16,7 @@ use streams::Streams;
 
 use super::context::{Context, Handle};
 use super::stream::STREAM;
-use crate::backend::commands::{Printed, misuse};
+use crate::backend::commands::{Printed, check_gates_held, misuse};
 use crate::device::commands::{Command, Commands, Object, Queue, Reply, Route, Scene, Session, Step};
 use crate::device::{Compute, DeviceInfo, Program, Result, Source, own};
 
@@ -179,7 +179,7 @@ impl CudaSession<'_> {
 impl Session for CudaSession<'_> {
     fn take(&mut self, place: usize, step: &Step) -> Outcome<Reply> {
         let reply = self.step(place, step);
-        self.streams.check_gates_held()?;
+        check_gates_held()?;
         reply
     }
 }
