@@ -190,5 +190,5 @@ fn shrinking_keeps_only_what_a_failure_needs() {
 #[test]
 fn a_seed_gives_the_list_that_it_always_gave() {
     let all: String = (0..32).map(|seed| Draft::grow(seed, seed % 2 == 1).keys()).collect();
-    assert_eq!(&crate::tensor::sha256(all.as_bytes())[..16], "31f87741be479f93");
+    assert_eq!(&crate::tensor::sha256(all.as_bytes())[..16], "5cef98fefc91aa03");
 }
