@@ -13,7 +13,8 @@ FUNCTION void work(uint *results, LOCAL uint4 *tile, GLOBAL const Word *inputs, 
     BARRIER();
 #pragma unroll
     for (int i = 0; i < RESULTS / 4; i++) {
-      const uint4 words = {results[4 * i], results[4 * i + 1], results[4 * i + 2], results[4 * i + 3]};
+      uint4 words;
+      words.x = results[4 * i], words.y = results[4 * i + 1], words.z = results[4 * i + 2], words.w = results[4 * i + 3];
       tile[i * GROUP + item] = words;
     }
     BARRIER();

@@ -15,7 +15,11 @@ typedef uint Word;
 #endif
 
 #define ACROSS (COLUMNS / 8)
+#ifdef __VULKAN__
+#define TILE SHARED Word tile[SLICES * (ROWS + COLUMNS)]
+#else
 #define TILE SHARED Word tile[SLICES * (ROWS + COLUMNS)] __attribute__((aligned(16)))
+#endif
 
 FUNCTION void load(LOCAL Word *tile, GLOBAL const Word *inputs) {
   for (uint at = (uint)get_local_id(0); at < SLICES * (ROWS + COLUMNS); at += GROUP) tile[at] = inputs[at];

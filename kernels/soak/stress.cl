@@ -12,9 +12,12 @@
 
 #ifdef __CUDACC__
 #define BOUNDS __launch_bounds__(GROUP, AT_ONCE)
-FUNCTION uint rotate(uint word, uint by) { return word << by | word >> (32 - by); }
 #else
 #define BOUNDS
+#endif
+
+#if defined(__CUDACC__) || defined(__VULKAN__)
+FUNCTION uint rotate(uint word, uint by) { return word << by | word >> (32 - by); }
 #endif
 
 // `flip` is planted in the last round: in one work-item of every group if `proof` names it, and else in one work-item

@@ -139,9 +139,14 @@ impl Work {
         if let Self::Tensor(form) = self {
             return mma::needs(&form, api, device);
         }
-        let mut needs = Needs::compiler(Sources::portable(STRESS).language(api)?);
+        let mut needs = Needs::compiler(self.sources(STRESS).language(api)?);
         needs.capabilities.extend((self == Self::Product(F64)).then(|| "fp64".into()));
         Some(Needs { groups: vec![vec![self.shape().group]], local_bytes: self.input_bytes(), ..needs })
+    }
+
+    /// Not every language promises that a multiply-add of floats is fused.
+    fn sources(self, text: &str) -> Sources {
+        if self.types()[2].is_float() { Sources::portable(text) } else { Sources::everywhere(text) }
     }
 
     pub fn source(self, api: &Api) -> Source {
@@ -159,7 +164,7 @@ impl Work {
         };
         let common =
             define(&[("GROUP", group), ("AT_ONCE", groups_in_sm), ("RESULTS", self.words()), ("SLICES", slices)]);
-        let source = Sources::portable([&common, UNIT, Log::SOURCE, &own, STRESS].concat()).for_api(api, Vec::new());
+        let source = self.sources(&[&common, UNIT, Log::SOURCE, &own, STRESS].concat()).for_api(api, Vec::new());
         match self {
             Self::Tensor(form) => mma::source(&form, Registers::InPlace, &source.text),
             Self::Product(_) | Self::Exchange => source,
