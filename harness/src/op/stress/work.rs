@@ -60,7 +60,8 @@ impl Work {
         match self {
             Self::Product(F64) => Shape { columns: 32, slices: 16, ..plain },
             Self::Product(_) => plain,
-            Self::Exchange => Shape { slices: 15, ..plain },
+            // More passes would take all of local memory's bandwidth, and starve the work beside this.
+            Self::Exchange => Shape { slices: 3, ..plain },
             // While one warpgroup checks its results, two others keep the tensor cores busy.
             Self::Tensor(Form { instruction: Instruction::Warpgroup, m, n, k, .. }) => {
                 Shape { team: 128, group: 384, groups_in_sm: 1, rows: m, columns: n, slices: 16, depth: k }
