@@ -95,7 +95,7 @@ fn work_beside_a_stress_is_checked_too(sandbox: &mut Sandbox) {
     let path = |ran: Ran| ran.expect("case", Status::Pass, "").evidence.path.clone().unwrap();
     assert_eq!(path(sandbox.run_case(&case, "opencl")), "beside local");
     assert_eq!(path(sandbox.run_case(&case.replace(", 'local'", ""), "opencl")), "alone");
-    expect_failures(sandbox, &case, &[("= words.w => = words.w | 1", "local: ")]);
+    expect_failures(sandbox, &case, &[("+ 33) % GROUP => + 34) % GROUP", "local: ")]);
 }
 
 fn a_march_locates_a_planted_bit(sandbox: &mut Sandbox) {
