@@ -1,5 +1,5 @@
 // A test's `error` and `time` hold one entry for a run, and two (before, after) for a comparison.
-const PLOT = { width: 540, height: 270, left: 64, right: 520, top: 16, bottom: 228 };
+const PLOT = { width: 540, height: 270, left: 74, right: 520, top: 16, bottom: 228 };
 
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
