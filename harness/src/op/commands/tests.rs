@@ -68,6 +68,7 @@ fn a_blocking_write_is_only_sure_to_be_done_with_its_source() {
 fn the_source_of_a_write_must_be_ready_at_the_call() {
     let read = "{ copy = { on = 'a', from = 'y', to = 'h' } }";
     refused(&[read, WRITE], "which writes `h`; a write may take its bytes at the call");
+    refused(&[read, "{ copy = { on = 'a', from = 'h', to = 'x', blocking = true } }"], "which writes `h`");
     assert!(list("", &[read, "{ finish = 'a' }", WRITE]).is_ok());
 }
 
