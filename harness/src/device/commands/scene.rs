@@ -121,6 +121,11 @@ impl Residence {
         if let Self::Buffer(flags) | Self::Image(_, flags) = self { flags } else { &[] }
     }
 
+    /// Whether it is a buffer or an image, and no plain pointer.
+    pub fn is_object(&self) -> bool {
+        matches!(self, Self::Buffer(_) | Self::Within { .. } | Self::Image(..))
+    }
+
     /// Whether the host reaches it without a mapping.
     pub fn is_on_host(&self) -> bool {
         matches!(self, Self::Host | Self::Svm { is_fine: true })

@@ -111,10 +111,7 @@ impl<'a> Reader<'a> {
         }
         let memory = &self.memory[region.memory];
         let why = format!("the region is empty, or does not lie in `{}`", memory.name);
-        match memory.residence {
-            Residence::Buffer(_) | Residence::Within { .. } | Residence::Image(..) => Ok(Some(why)),
-            _ => Err(self.wrong("", why)),
-        }
+        if memory.residence.is_object() { Ok(Some(why)) } else { Err(self.wrong("", why)) }
     }
 
     fn overlap(&self, from: &Region, to: &Region) -> Option<String> {

@@ -10,10 +10,6 @@ use crate::op::commands::keys::{
 use crate::op::commands::list::Entry;
 use crate::op::commands::memory::pack;
 
-fn is_object(residence: &Residence) -> bool {
-    matches!(residence, Residence::Buffer(_) | Residence::Within { .. } | Residence::Image(..))
-}
-
 impl<'a> Reader<'a> {
     pub(super) fn gate(&mut self, name: &'a str) -> Result<Entry, Mistake> {
         self.name(Some(name), Named::Gate)?;
@@ -82,7 +78,7 @@ impl<'a> Reader<'a> {
     }
 
     fn memory_object(&self, name: &str) -> Result<Object, Mistake> {
-        self.memory_in("of", name, "a buffer or an image", is_object).map(Object::Memory)
+        self.memory_in("of", name, "a buffer or an image", Residence::is_object).map(Object::Memory)
     }
 
     fn amount(&self, key: &str, answer: &Option<Answer>) -> Result<Option<Amount>, Mistake> {
