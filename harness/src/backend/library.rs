@@ -4,6 +4,7 @@
 //! a value that was added after this was written, and in a Rust enum that is undefined behaviour.
 
 use std::error::Error as _;
+use std::ffi::CString;
 
 use crate::device::{Error, Result};
 
@@ -59,6 +60,11 @@ impl Library {
 #[repr(transparent)]
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Opaque(usize);
+
+/// A case's text, as a C function takes it.
+pub fn c_text(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::Setup("a source, a name or a build option holds a zero byte".into()))
+}
 
 /// Declares tables of C functions: for each, a struct with one field for each symbol.
 ///

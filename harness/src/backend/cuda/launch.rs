@@ -41,7 +41,7 @@ fn dividing_block(global: [usize; 3], limit: usize) -> [usize; 3] {
     block
 }
 
-pub fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
+fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
     launch.check_dimensions()?;
     if launch.offset.is_some_and(|offset| offset.iter().any(|start| *start != 0)) {
         return Err(Error::Setup("CUDA has no global offset".into()));
@@ -59,7 +59,7 @@ pub fn grid_and_block(launch: &Launch, limit: usize) -> Result<[[u32; 3]; 2]> {
 }
 
 /// Each parameter's bytes, and the bytes of dynamic shared memory.
-pub fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>) -> Result<(Vec<Vec<u8>>, usize)> {
+fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usize]>) -> Result<(Vec<Vec<u8>>, usize)> {
     let mut values = Vec::new();
     let mut shared = 0usize;
     for argument in *arguments {
@@ -87,21 +87,21 @@ pub fn parameters(Launch { entry, arguments, .. }: &Launch, wanted: Option<&[usi
 }
 
 /// A launch that has been checked, and lacks only a stream.
-struct Call {
-    function: CUfunction,
-    grid: [u32; 3],
-    block: [u32; 3],
+pub struct Call {
+    pub function: CUfunction,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
     values: Vec<Vec<u8>>,
-    shared_bytes: u32,
 }
 
 impl Call {
-    fn new(context: &Context, program: &dyn Program, launch: &Launch) -> Result<Self> {
+    pub fn new(context: &Context, program: &dyn Program, launch: &Launch) -> Result<Self> {
         let kernel = own::<Module>(program)?.kernel(launch.entry)?;
         let [grid, block] = grid_and_block(launch, kernel.group_limit)?;
         let (values, shared) = parameters(launch, kernel.parameters.as_deref())?;
         let shared_bytes = shared.min(i32::MAX as usize) as u32;
-        let call = Self { function: kernel.function, grid, block, values, shared_bytes };
+        let call = Self { function: kernel.function, grid, block, shared_bytes, values };
         if shared > USUAL_SHARED_BYTES {
             call.set(context, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes as i32)?;
         }
@@ -113,9 +113,14 @@ impl Call {
         unsafe { cu_wait!(context, cuFuncSetAttribute(self.function, attribute, value)) }
     }
 
+    /// The address of each parameter's value, good for as long as the call lives.
+    pub fn pointers(&mut self) -> Vec<*mut c_void> {
+        self.values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect()
+    }
+
     fn enqueue(&mut self, stream: CUstream) -> Result<()> {
         let Self { function, grid: [columns, rows, layers], block: [x, y, z], shared_bytes: shared, .. } = *self;
-        let mut pointers: Vec<*mut c_void> = self.values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+        let mut pointers = self.pointers();
         let pointers = pointers.as_mut_ptr();
         // SAFETY: the parameters outlive the call. A kernel that misbehaves takes only this worker down.
         unsafe {

@@ -7,7 +7,7 @@ use std::ptr;
 
 use super::context::{Context, cuda_version};
 use super::driver::refuse_stub;
-use crate::backend::library::{Library, Opaque, functions};
+use crate::backend::library::{Library, Opaque, c_text, functions};
 use crate::device::{Error, Result, Source};
 
 /// Every release from 11.2 to 11.8 has the third name.
@@ -50,10 +50,6 @@ pub struct Compiled {
     pub image: Vec<u8>,
     /// The image's name for each of the source's C++ names, or the compiler's log if it refused them.
     pub names: Result<HashMap<String, CString>, String>,
-}
-
-fn c_text(text: &str) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::Setup("a source or an option holds a zero byte".into()))
 }
 
 impl Functions {

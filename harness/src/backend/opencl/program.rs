@@ -1,7 +1,6 @@
 //! Builds OpenCL C and SPIR-V, and launches their kernels.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -21,6 +20,7 @@ use opencl3::types::{cl_mem, cl_program};
 
 use super::context::{Checked, Context, elapsed, wait};
 use super::{image, memory};
+use crate::backend::library::c_text;
 use crate::device::{Argument, Compute, Declared, Error, Language, Launch, Program, Result, Source, own};
 use crate::language::parameters::KEEP_PARAMETERS;
 use crate::text::count;
@@ -36,8 +36,7 @@ struct ClProgram {
 
 impl ClProgram {
     fn build(context: &Context, source: &Source) -> Result<Self> {
-        let options = CString::new(source.options.join(" "));
-        let options = options.map_err(|_| Error::Setup("a build option holds a zero byte".into()))?;
+        let options = c_text(&source.options.join(" "))?;
         // A length of zero would mean that the text ends with a zero byte.
         let text = if source.text.is_empty() { "\n" } else { &source.text };
         let program = if source.language == Language::Spirv {

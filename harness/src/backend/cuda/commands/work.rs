@@ -1,6 +1,6 @@
 //! Copies, fills and launches, as the driver takes them for a stream or for a graph.
 
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_uint;
 use std::ptr;
 
 use cudarc::driver::sys::CUstream;
@@ -9,10 +9,9 @@ use super::Objects;
 use super::abi::{self, ArrayResource, KernelNode, LaunchAttribute, LaunchConfig, Memset, Outcome, Texture, issue};
 use super::memory::{End, box_copy};
 use crate::backend::commands::misuse;
-use crate::backend::cuda::launch::{grid_and_block, parameters};
-use crate::backend::cuda::program::Module;
+use crate::backend::cuda::launch::Call;
 use crate::device::commands::{Dispatch, Operand, Region, TensorMap, Work};
-use crate::device::{Addressing, Argument, Channels, Error, Launch, Result, Sampler, own};
+use crate::device::{Addressing, Argument, Channels, Error, Launch, Result, Sampler};
 
 impl Objects<'_> {
     pub(super) fn enqueue(&mut self, stream: CUstream, work: &Work) -> Outcome {
@@ -78,19 +77,11 @@ impl Objects<'_> {
         let arguments = &values.iter().map(|bytes| Argument::Value(bytes)).collect::<Vec<_>>();
         let launch = Launch { entry, global, local: local.as_deref(), offset: None, arguments };
         let program = self.programs.last().ok_or_else(|| misuse("there is no program"))?;
-        let kernel = own::<Module>(&**program)?.kernel(entry)?;
-        let [grid, block] = grid_and_block(&launch, kernel.group_limit)?;
-        let (mut values, _) = parameters(&launch, kernel.parameters.as_deref())?;
-        let mut pointers: Vec<*mut c_void> = values.iter_mut().map(|value| value.as_mut_ptr().cast()).collect();
+        let mut call = Call::new(&self.context, &**program, &launch)?;
+        let Call { function, grid, block, shared_bytes, .. } = call;
+        let mut pointers = call.pointers();
         let parameters = pointers.as_mut_ptr();
-        visit(&KernelNode {
-            function: kernel.function,
-            grid,
-            block,
-            shared_bytes: 0,
-            parameters,
-            extra: ptr::null_mut(),
-        })
+        visit(&KernelNode { function, grid, block, shared_bytes, parameters, extra: ptr::null_mut() })
     }
 
     fn value(&mut self, operand: &Operand) -> Outcome<Vec<u8>> {

@@ -118,7 +118,7 @@ unsafe extern "C" fn on_sequence(user_data: *mut c_void, format: *mut Format) ->
     // SAFETY: the parser passes our pointer, and a format that is valid during the call.
     unsafe {
         Session::enter(user_data, |Session { channel, .. }| {
-            let decoder = Decoder::for_format(&channel.nvdec.cuvid, &*format, channel.decoder.take())?;
+            let decoder = Decoder::for_format(channel.nvdec, &*format, channel.decoder.take())?;
             Ok(Some(channel.decoder.insert(decoder).surfaces()))
         })
     }

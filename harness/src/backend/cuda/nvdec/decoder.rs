@@ -10,9 +10,9 @@ use cudarc::driver::sys::{self, CUmemorytype};
 
 use super::abi::{CreateInfo, Cuvid, DecodeStatus, DisplayInfo, Format, MapParameters};
 use super::pinned::{Pinned, PinnedPool};
-use super::{abi, check, rejection, surface_for};
+use super::{Nvdec, abi, check, rejection, surface_for};
 use crate::backend::cuda::driver::cu;
-use crate::backend::cuda::stream::new_stream;
+use crate::backend::cuda::stream::Stream;
 use crate::backend::library::{Opaque, call};
 use crate::device::decode::{Chroma, DecodeError, Frame, Layout, Output, Shape};
 
@@ -22,14 +22,11 @@ pub const DISPLAY_DELAY: u32 = 4;
 pub struct Decoder<'a> {
     cuvid: &'a Cuvid,
     handle: Opaque,
-    stream: sys::CUstream,
+    copies: Stream,
     shape: Shape,
     layout: Layout,
     request: CreateInfo,
 }
-
-// SAFETY: neither handle belongs to a thread, and the channel binds the context before any use.
-unsafe impl Send for Decoder<'_> {}
 
 /// What to ask of the driver for the format that its parser found.
 fn request(format: &Format) -> Result<(CreateInfo, Shape, Layout), DecodeError> {
@@ -66,14 +63,15 @@ fn request(format: &Format) -> Result<(CreateInfo, Shape, Layout), DecodeError> 
 
 impl<'a> Decoder<'a> {
     /// Keeps `previous` if it suits the format.
-    pub fn for_format(cuvid: &'a Cuvid, format: &Format, previous: Option<Self>) -> Result<Self, DecodeError> {
+    pub fn for_format(nvdec: &'a Nvdec, format: &Format, previous: Option<Self>) -> Result<Self, DecodeError> {
         let (request, shape, layout) = request(format)?;
         if let Some(previous) = previous.filter(|previous| previous.request == request) {
             return Ok(previous);
         }
-        let stream = new_stream()?;
-        let mut decoder = Self { cuvid, handle: Opaque::default(), stream, shape, layout, request };
-        // SAFETY: both pointers are to live values, and the channel has bound the context.
+        let cuvid = &nvdec.cuvid;
+        let copies = Stream::new(&nvdec.context)?;
+        let mut decoder = Self { cuvid, handle: Opaque::default(), copies, shape, layout, request };
+        // SAFETY: both pointers are to live values, and the context is bound.
         let status = unsafe { (cuvid.cuvidCreateDecoder)(&mut decoder.handle, &mut decoder.request) };
         check(&format!("cuvidCreateDecoder for {shape}"), status)?;
         Ok(decoder)
@@ -132,7 +130,7 @@ impl<'a> Decoder<'a> {
             progressive_frame: display.progressive_frame,
             top_field_first: display.top_field_first,
             unpaired_field: (display.repeat_first_field < 0).into(),
-            stream: self.stream.cast(),
+            stream: self.copies.stream.cast(),
             ..Zeroable::zeroed()
         };
         let mut surface = 0;
@@ -142,8 +140,7 @@ impl<'a> Decoder<'a> {
         unsafe { call!(cuvid, cuvidMapVideoFrame64(handle, display.index, &mut surface, &mut pitch, &mut parameters)) }
             .map_err(rejection)?;
         let copied = self.copy(surface, pitch as usize, &mut host);
-        // SAFETY: the stream is ours.
-        let finished = unsafe { cu!(cuStreamSynchronize(self.stream)) };
+        let finished = self.copies.finish();
         // SAFETY: the surface is the one just mapped, and the copies from it have ended.
         let unmapped = unsafe { call!(cuvid, cuvidUnmapVideoFrame64(handle, surface)) };
         copied?;
@@ -181,7 +178,7 @@ impl<'a> Decoder<'a> {
                 Height: rows,
             };
             // SAFETY: the host block holds every plane, and the caller waits for the stream.
-            unsafe { cu!(cuMemcpy2DAsync_v2(&copy, self.stream)) }?;
+            unsafe { cu!(cuMemcpy2DAsync_v2(&copy, self.copies.stream)) }?;
         }
         Ok(())
     }
@@ -189,12 +186,9 @@ impl<'a> Decoder<'a> {
 
 impl Drop for Decoder<'_> {
     fn drop(&mut self) {
-        // SAFETY: both are ours, and nothing is mapped or queued between calls.
-        unsafe {
-            if self.handle != Opaque::default() {
-                (self.cuvid.cuvidDestroyDecoder)(self.handle);
-            }
-            let _ = cu!(cuStreamDestroy_v2(self.stream));
+        if self.handle != Opaque::default() {
+            // SAFETY: the decoder is ours, and nothing is mapped or queued between calls.
+            unsafe { (self.cuvid.cuvidDestroyDecoder)(self.handle) };
         }
     }
 }

@@ -1,7 +1,6 @@
 //! A list's program: the ways of building it, and its kernels.
 
 use std::collections::HashMap;
-use std::ffi::CString;
 use std::ptr;
 
 use opencl3::error_codes::{CL_INVALID_ARG_SIZE, CL_INVALID_KERNEL_NAME};
@@ -12,6 +11,7 @@ use opencl3::types::{cl_int, cl_kernel, cl_program};
 use super::objects::Home;
 use super::{Called, Outcome, Owned, State};
 use crate::backend::commands::misuse;
+use crate::backend::library::c_text;
 use crate::backend::opencl::context::{Checked, Context};
 use crate::device::commands::{Dispatch, Operand, Refusal, Route};
 use crate::device::{Compute, Error, Language, Result, Source};
@@ -29,10 +29,6 @@ fn owned(handle: cl_program) -> Owned {
     Owned { handle, release: cl::release_program }
 }
 
-fn c_text(text: String) -> Result<CString> {
-    CString::new(text).map_err(|_| Error::Setup("a name or a build option holds a zero byte".into()))
-}
-
 impl Program {
     pub fn kept(context: &Context, source: &Source) -> Result<Self> {
         let built = context.build(source)?;
@@ -48,7 +44,7 @@ impl Program {
 
     pub fn kernel(&mut self, entry: &str) -> Outcome<cl_kernel> {
         if !self.kernels.contains_key(entry) {
-            let handle = match kernel::create_kernel(self.handle(), &c_text(entry.into())?) {
+            let handle = match kernel::create_kernel(self.handle(), &c_text(entry)?) {
                 // The first program is the case's own, and any later one the driver's making.
                 made @ Err(CL_INVALID_KERNEL_NAME) if self.is_shared => {
                     made.called("clCreateKernel").map_err(|refusal| Refusal {
@@ -134,21 +130,21 @@ impl State<'_> {
     }
 
     fn build_in_place(&self, program: cl_program, options: &[String]) -> Outcome {
-        let options = c_text(options.join(" "))?;
+        let options = c_text(&options.join(" "))?;
         let status = cl::build_program(program, &[self.context.device.id()], &options, None, ptr::null_mut());
         self.with_log(status, "clBuildProgram", program)
     }
 
     fn compiled(&self, options: &[String]) -> Outcome<Owned> {
         let program = self.unbuilt()?;
-        let options = c_text(options.join(" "))?;
+        let options = c_text(&options.join(" "))?;
         let device = [self.context.device.id()];
         let status = cl::compile_program(program.handle, &device, &options, &[], &[], None, ptr::null_mut());
         self.with_log(status, "clCompileProgram", program.handle).map(|()| program)
     }
 
     fn linked(&self, inputs: &[Owned], options: &[String]) -> Outcome<Owned> {
-        let options = c_text(options.join(" "))?;
+        let options = c_text(&options.join(" "))?;
         let inputs: Vec<_> = inputs.iter().map(|input| input.handle).collect();
         let device = [self.context.device.id()];
         // SAFETY: the inputs are alive, and with no callback the call blocks.
