@@ -154,10 +154,15 @@ fn what_the_device_does_not_claim_is_skipped(sandbox: &mut Sandbox) {
     use_driver(sandbox, "lavapipe-26");
     sandbox.run_case(&wide, "vulkan").expect("case", Status::Pass, "");
     use_driver(sandbox, "swiftshader");
+    let uniforms = (1..100).map(|n| format!("layout(binding = {n}) uniform U{n} {{ uint u{n}; }};"));
+    let uniforms: String = uniforms.collect();
+    let reads: String = (1..100).map(|n| format!("o[0] += u{n};")).collect();
     for (case, words) in [
         (wide, "needs SPV_Int64, which the device lacks"),
         (writing("layout(local_size_x = 512) in;", ""), "needs 512 work-items in a group"),
         (writing("shared uint s[9000];", "o[0] = s[o[1]];"), "needs 36000 bytes of local memory"),
+        (writing("layout(set = 4, binding = 0) buffer X { uint x; };", "o[0] = x;"), "needs 5 sets of descriptors"),
+        (writing(&uniforms, &reads), "needs 99 uniform buffers"),
         (writing("layout(binding = 1, r32ui) uniform uimage2D i;", "o[0] = imageSize(i).x;"), "takes an image"),
         (writing("", "").replace("global = [1]", "global = [65536]"), "needs [65536, 1, 1] groups"),
     ] {

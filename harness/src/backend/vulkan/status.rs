@@ -22,3 +22,16 @@ impl<T> Checked<T> for Result<T, vk::Result> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lost_device_poisons_its_worker_and_a_full_one_is_not_blamed() {
+        let error = |status| Err::<(), _>(status).checked("vkQueueSubmit").unwrap_err();
+        assert!(matches!(error(vk::Result::ERROR_DEVICE_LOST), Error::Poisoned(_)));
+        assert!(matches!(error(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY), Error::OutOfMemory(_)));
+        assert!(matches!(error(vk::Result::ERROR_UNKNOWN), Error::Refused(_)));
+    }
+}
